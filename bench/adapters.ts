@@ -7,9 +7,9 @@ import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { ModelClient } from '../core/models/client';
-import type { EndpointSpec } from '../core/models/endpoint';
-import { sapEndpoint } from '../core/models/sap';
+import { ModelClient } from '../core/providers/client';
+import { sapEndpoint } from '../core/providers/endpoints/sap';
+import type { EndpointSpec } from '../core/providers/endpoints/spec';
 import { CLI, inTurns, measureNode, print, scratchFolder } from './measure.mjs';
 
 const ROUNDS = 9;
@@ -66,7 +66,7 @@ async function microsecondsPerCall(client: ModelClient): Promise<number> {
   let started = 0;
   const work = async (): Promise<void> => {
     while (started++ < CALLS) {
-      const { fault } = await client.call({
+      const { failure } = await client.call({
         model: 'eu.vendor.model-v1:0',
         max_completion_tokens: 50,
         messages: [
@@ -74,7 +74,7 @@ async function microsecondsPerCall(client: ModelClient): Promise<number> {
           { role: 'user', content: `${started} ${TEXT.repeat(4)}` },
         ],
       });
-      if (fault) throw new Error(fault.summary);
+      if (failure) throw new Error(failure.summary);
     }
   };
   await Promise.all(Array.from({ length: IN_FLIGHT }, work));

@@ -3,17 +3,17 @@
 import { appendFileSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { newRunId } from '../core/contracts/run-id';
 import { localDataset } from '../core/datasets/local';
-import { estimateRun } from '../core/estimates/run';
-import { ledgerKeys } from '../core/runs/ledger-key';
-import { formatAnswer } from '../core/runs/lines';
-import { advancePlan } from '../core/runs/plan/advance';
-import { newPlan } from '../core/runs/plan/plan';
-import { requestMaker } from '../core/runs/plan/requests';
-import { type Dataset, plannedRows } from '../core/runs/plan/rows';
-import { RunFiles } from '../core/runs/run-files';
-import { newRunId } from '../core/runs/run-id';
+import { estimateRun } from '../core/engine/estimate/run';
+import { advancePlan } from '../core/engine/prepare/advance';
+import { requestMaker } from '../core/engine/prepare/requests';
+import { type Dataset, plannedRows } from '../core/engine/prepare/rows';
 import { FolderStore } from '../core/storage/folder-store';
+import { ledgerKeys } from '../core/storage/ledger-key';
+import { formatAnswer } from '../core/storage/lines';
+import { newPlan } from '../core/storage/records/prepared';
+import { RunFiles } from '../core/storage/run-files';
 import { SPEC } from './plan-support';
 
 const ROWS = Number(process.argv[2] ?? 1_000_000);

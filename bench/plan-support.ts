@@ -1,5 +1,5 @@
-import { OPENAI_BASE_URL } from '../core/models/endpoint';
-import type { RunSpec } from '../core/runs/spec';
+import type { RunSpec } from '../core/contracts/run';
+import { OPENAI_BASE_URL } from '../core/providers/endpoints/endpoint';
 
 export const messagesFor = (text: string) => [
   { role: 'system', content: 'Name the team that should handle this.' },

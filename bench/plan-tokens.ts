@@ -2,7 +2,7 @@
 // The texts are other people's, from node_modules: the CDK's manuals, and TypeScript's source and translations.
 import { readdirSync, readFileSync } from 'node:fs';
 import { encodeChat } from 'gpt-tokenizer/model/gpt-4o';
-import { estimateRun } from '../core/estimates/run';
+import { estimateRun } from '../core/engine/estimate/run';
 import { messagesFor, SPEC } from './plan-support';
 
 const read = (path: string): string => readFileSync(`node_modules/${path}`, 'utf8');

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from 'commander';
+import type { Tolerance } from '../core/contracts/run';
 import { DATASET_FORMATS, type DatasetFormat } from '../core/datasets/formats';
-import type { Price } from '../core/models/prices';
-import type { Tolerance } from '../core/runs/spec';
+import type { Price } from '../core/providers/prices/rates';
 import { pairs } from './options';
 
 export interface RowFlags {

@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { UserError } from '../core/errors';
 import { mapValues } from '../core/json';
-import { checkEndpoint } from '../core/models/check-endpoint';
-import { BEDROCK_BASE_URL, type EndpointSpec, OPENAI_BASE_URL, serverOf } from '../core/models/endpoint';
-import { type SapDeployment, sapEndpoint } from '../core/models/sap';
-import { SERVERS, type ServerName, serverAt } from '../core/models/servers';
+import { checkEndpoint } from '../core/providers/endpoints/check-endpoint';
+import { BEDROCK_BASE_URL, OPENAI_BASE_URL, serverOf } from '../core/providers/endpoints/endpoint';
+import { type SapDeployment, sapEndpoint } from '../core/providers/endpoints/sap';
+import { SERVERS, serverAt } from '../core/providers/endpoints/servers';
+import type { EndpointSpec, ServerName } from '../core/providers/endpoints/spec';
 import type { EndpointFlags } from './options';
 
 /** The flags that mean something to one kind of endpoint only. */

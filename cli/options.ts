@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { SERVERS, type ServerName } from '../core/models/servers';
+import { SERVERS } from '../core/providers/endpoints/servers';
+import type { ServerName } from '../core/providers/endpoints/spec';
 
 export interface AppFlags {
   readonly app?: string;

@@ -1,6 +1,6 @@
+import { readSecret } from '../core/aws/secrets';
 import { messageOf, UserError } from '../core/errors';
-import type { SecretReader } from '../core/models/credentials';
-import { readSecret } from '../core/models/secrets';
+import type { SecretReader } from '../core/providers/auth/ports';
 
 /** On a laptop, the way past a secret that cannot be read is usually not to need it. */
 export const readSecretHere: SecretReader = (reference) =>

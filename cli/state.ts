@@ -1,8 +1,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { baseUrlOf, type EndpointSpec } from '../core/models/endpoint';
-import { ledgerFolder } from '../core/runs/ledger-key';
+import { baseUrlOf } from '../core/providers/endpoints/endpoint';
+import type { EndpointSpec } from '../core/providers/endpoints/spec';
 import { FolderStore } from '../core/storage/folder-store';
+import { ledgerFolder } from '../core/storage/ledger-key';
 import type { Store } from '../core/storage/store';
 
 /** A part of the local state. That holds prompts and answers, so a new one is private and keeps itself out of git. */

@@ -1,4 +1,4 @@
-import { METRICS_NAMESPACE, type MetricName } from '../core/metrics';
+import { METRICS_NAMESPACE, type MetricName } from '../core/contracts/metrics';
 
 /** One JSON line. Never pass it a prompt, an answer, a provider's message or an event. */
 export function log(fields: Record<string, unknown>): void {

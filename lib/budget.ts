@@ -1,5 +1,5 @@
-import type { Budget as Limits } from '../core/runs/budget/spend';
-import type { Tolerance as ToleranceSpec } from '../core/runs/spec';
+import type { Tolerance as ToleranceSpec } from '../core/contracts/run';
+import type { Budget as Limits } from '../core/providers/prices/spend';
 import { within } from './private/mistakes';
 
 /** A hard limit on what a job spends. Each call's worst case is set aside before it is sent. */

@@ -2,24 +2,24 @@ import { CustomResource, Duration, Lazy, Token } from 'aws-cdk-lib';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
 import { Construct, type IConstruct } from 'constructs';
+import { type CompletionSpec, OUTPUT_ATTRIBUTES } from '../core/contracts/completion';
+import { RESOURCE_VERSION, templateJson } from '../core/contracts/resource';
+import { SLOT, slotsIn } from '../core/contracts/slots';
 import { UserError } from '../core/errors';
-import type { ChatRequest } from '../core/properties/schema';
-import { priceOf } from '../core/runs/budget/check';
-import { COMPLETIONS_PREFIX, ledgerFolder } from '../core/runs/ledger-key';
-import type { Reading } from '../core/runs/readings';
-import { type CompletionSpec, OUTPUT_ATTRIBUTES } from '../core/specs/completion';
-import { RESOURCE_VERSION, templateJson } from '../core/specs/resource';
-import { SLOT, slotsIn } from '../core/specs/slots';
+import { priceOf } from '../core/providers/prices/lookup';
+import type { ChatRequest } from '../core/request/schema';
+import type { Attribute } from '../core/results/attributes';
+import { COMPLETIONS_PREFIX, ledgerFolder } from '../core/storage/ledger-key';
 import type { GateOptions } from './expectation';
 import type { InfrastructureOptions } from './infrastructure-options';
 import type { ModelEndpoint } from './model-endpoint';
 import { atSynth, writeEntry } from './private/at-synth';
+import { attributeName, checkAttribute } from './private/attributes';
 import { CompletionHandler } from './private/completion-handler';
 import { declare, ledgerName } from './private/declaration';
 import { gateOf } from './private/gate';
 import { grantPrefix } from './private/grants';
 import { at, mistake, secondsWithin } from './private/mistakes';
-import { attributeFor, checkReading } from './private/readings';
 import { placeRequest, slotProperties } from './private/resource-properties';
 import { COMPLETION_RESOURCE_TYPE, Slots } from './private/slots';
 import { StackOutputs } from './private/stack-outputs';
@@ -195,7 +195,7 @@ export class ChatCompletion extends Construct implements IChoice {
 
   /** One of the `N` choices, counted from 0. */
   public choice(index: number): IChoice {
-    const read = (reading: Reading): string => this.read(reading);
+    const read = (attribute: Attribute): string => this.read(attribute);
     const choice = index || undefined;
     return {
       get content() {
@@ -225,11 +225,11 @@ export class ChatCompletion extends Construct implements IChoice {
     return grantPrefix(grantee, this.bucket, `${COMPLETIONS_PREFIX}${ledgerFolder(this.spec.name)}/`, ['s3:GetObject']);
   }
 
-  private read(reading: Reading): string {
-    at(this, () => checkReading(reading, this.request));
-    const attribute = attributeFor(reading);
-    this.spec.readings[attribute] = reading;
-    return this.resource.getAttString(attribute);
+  private read(attribute: Attribute): string {
+    at(this, () => checkAttribute(attribute, this.request));
+    const name = attributeName(attribute);
+    this.spec.readings[name] = attribute;
+    return this.resource.getAttString(name);
   }
 }
 

@@ -1,4 +1,4 @@
-import { readPropertiesFile, withSchemasAsText } from '../core/properties/file';
+import { readPropertiesFile, withSchemasAsText } from '../core/request/file';
 
 /** An image, by URL or as a data URL. */
 export interface ImageUrl {

@@ -5,7 +5,7 @@ import type * as iam from 'aws-cdk-lib/aws-iam';
 import type * as kms from 'aws-cdk-lib/aws-kms';
 import type * as logs from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
-import { OUTPUTS } from '../core/pipelines/action';
+import { OUTPUTS } from '../core/contracts/action';
 import type { CompletionJob } from './completion-job';
 import { ActionFunction } from './private/pipeline/action-function';
 import { Reads } from './private/pipeline/reads';

@@ -4,9 +4,9 @@ import type * as iam from 'aws-cdk-lib/aws-iam';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
 import { Asset } from 'aws-cdk-lib/aws-s3-assets';
 import type { Construct } from 'constructs';
+import type { DatasetSpec } from '../core/contracts/job';
 import type { DatasetFormat as FormatName } from '../core/datasets/formats';
 import { UserError } from '../core/errors';
-import type { DatasetSpec } from '../core/jobs/spec';
 import { fixedPrefixOf, grantPrefix } from './private/grants';
 import { grantReadAsset } from './private/json-asset';
 

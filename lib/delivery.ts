@@ -2,7 +2,7 @@ import { Stack, Token } from 'aws-cdk-lib';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type * as sns from 'aws-cdk-lib/aws-sns';
 import type { Construct } from 'constructs';
-import type { DeliverySpec } from '../core/jobs/spec';
+import type { DeliverySpec } from '../core/contracts/job';
 import { allow } from './private/grants';
 
 /** What part of an answer is delivered. */

@@ -2,7 +2,7 @@ import type { Duration } from 'aws-cdk-lib';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
 import type * as ssm from 'aws-cdk-lib/aws-ssm';
-import type { InputSpec } from '../core/jobs/spec';
+import type { InputSpec } from '../core/contracts/job';
 import type { CompletionJob } from './completion-job';
 import { fixedPrefixOf, grantPrefix } from './private/grants';
 

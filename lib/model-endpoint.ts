@@ -4,8 +4,9 @@ import type * as secretsmanager from 'aws-cdk-lib/aws-secretsmanager';
 import type { IConstruct } from 'constructs';
 import { UserError } from '../core/errors';
 import { type JsonObject, mapValues } from '../core/json';
-import { BEDROCK_BASE_URL, type EndpointSpec, OPENAI_BASE_URL, type SecretReference } from '../core/models/endpoint';
-import { sapEndpoint } from '../core/models/sap';
+import { BEDROCK_BASE_URL, OPENAI_BASE_URL } from '../core/providers/endpoints/endpoint';
+import { sapEndpoint } from '../core/providers/endpoints/sap';
+import type { EndpointSpec, SecretReference } from '../core/providers/endpoints/spec';
 import {
   type AzureOpenAiProps,
   type BedrockProps,

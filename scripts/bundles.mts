@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { type BuildOptions, type BuildResult, build, type Plugin } from 'esbuild';
-import { propertiesFileSchema } from '../core/properties/file-schema';
+import { propertiesFileSchema } from '../core/request/file-schema';
 
 /** Every file that went into a bundle. */
 export const bundledFiles = new Set<string>();
@@ -71,7 +71,8 @@ async function bundleReport(): Promise<void> {
     mainFields: undefined,
   };
   const textOf = async (entry: string): Promise<string | undefined> =>
-    (await bundle({ ...browsers, entryPoints: [`core/report/browser/${entry}`], write: false })).outputFiles?.[0]?.text;
+    (await bundle({ ...browsers, entryPoints: [`core/results/report/browser/${entry}`], write: false }))
+      .outputFiles?.[0]?.text;
   mkdirSync('.cache', { recursive: true });
   writeFileSync(
     '.cache/report-browser.json',

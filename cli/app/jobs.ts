@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
-import { localDataset } from '../../core/datasets/local';
-import { UserError } from '../../core/errors';
-import { fillJobSlots, type JobSpec } from '../../core/jobs/spec';
+import type { Entry, JobEntry } from '../../core/contracts/assembly';
+import { fillJobSlots, type JobSpec } from '../../core/contracts/job';
+import type { RunSpec } from '../../core/contracts/run';
 import {
   fillText,
   requiredNames,
@@ -9,11 +9,11 @@ import {
   suppliedNames,
   toScheduledTime,
   variablesOf,
-} from '../../core/jobs/variables';
+} from '../../core/contracts/variables';
+import { localDataset } from '../../core/datasets/local';
+import type { Dataset } from '../../core/engine/prepare/rows';
+import { UserError } from '../../core/errors';
 import type { JsonObject } from '../../core/json';
-import type { Dataset } from '../../core/runs/plan/rows';
-import type { RunSpec } from '../../core/runs/spec';
-import type { Entry, JobEntry } from '../../core/specs/assembly';
 import type { BudgetFlags, RowFlags } from '../batch-options';
 import type { SlotValues } from './values';
 
@@ -99,9 +99,9 @@ async function readFromAws(
   withDataset: boolean,
 ): Promise<{ variables: JsonObject; dataset?: Dataset }> {
   const [{ s3Client }, { withInputs }, { listDataset, openListing }] = await Promise.all([
-    import('../../core/storage/s3-store'),
-    import('../../core/jobs/inputs'),
-    import('../../core/jobs/s3-dataset'),
+    import('../../core/aws/s3-store'),
+    import('../../core/aws/job-inputs'),
+    import('../../core/aws/s3-dataset'),
   ]);
   const s3 = s3Client();
   const variables = await withInputs(s3, job.inputs, given);

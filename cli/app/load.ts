@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
+import { ENTRIES_FOLDER, ENTRY_VERSION, type Entry } from '../../core/contracts/assembly';
 import { UserError } from '../../core/errors';
 import { isObject, type JsonObject, parseJson } from '../../core/json';
-import { ENTRIES_FOLDER, ENTRY_VERSION, type Entry } from '../../core/specs/assembly';
 import type { AppFlags } from '../options';
 
 /** Runs the CDK app as the CDK CLI would, and reads what its constructs left in the cloud assembly. */

@@ -1,7 +1,7 @@
+import { escapeSlots } from '../../core/contracts/slots';
 import type { JsonObject } from '../../core/json';
-import type { EndpointSpec } from '../../core/models/endpoint';
-import { withModel } from '../../core/properties/with-model';
-import { escapeSlots } from '../../core/specs/slots';
+import type { EndpointSpec } from '../../core/providers/endpoints/spec';
+import { withModel } from '../../core/request/with-model';
 import { adjusted, namedEndpoint } from '../endpoint';
 import type { EndpointFlags } from '../options';
 

@@ -1,5 +1,5 @@
+import type { Entry } from '../../core/contracts/assembly';
 import { UserError } from '../../core/errors';
-import type { Entry } from '../../core/specs/assembly';
 
 /** The entries under a construct path, with those that they wait for, each after what it waits for. */
 export function select(entries: Entry[], path: string | undefined): Entry[] {

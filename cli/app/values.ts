@@ -1,7 +1,7 @@
+import type { Entry, SlotSource } from '../../core/contracts/assembly';
+import { slotsIn } from '../../core/contracts/slots';
 import { UserError } from '../../core/errors';
 import { type JsonObject, mapValues } from '../../core/json';
-import type { Entry, SlotSource } from '../../core/specs/assembly';
-import { slotsIn } from '../../core/specs/slots';
 
 /** Fills slots without a deployment: from `--set`, from parameters' defaults, and from earlier answers. */
 export class SlotValues {

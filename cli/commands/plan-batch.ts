@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { forecast } from '../../core/estimates/forecast';
-import { estimateRun } from '../../core/estimates/run';
-import type { Dataset } from '../../core/runs/plan/rows';
-import type { RunSpec } from '../../core/runs/spec';
+import type { RunSpec } from '../../core/contracts/run';
+import { forecast } from '../../core/engine/estimate/forecast';
+import { estimateRun } from '../../core/engine/estimate/run';
+import type { Dataset } from '../../core/engine/prepare/rows';
 import { localLedger } from '../plan/ledgers';
 import { printPlan } from '../plan/print';
 import { batchPart } from '../state';

@@ -1,5 +1,5 @@
-import type { Forecast } from '../../core/estimates/forecast';
-import type { Entry } from '../../core/specs/assembly';
+import type { Entry } from '../../core/contracts/assembly';
+import type { Forecast } from '../../core/engine/estimate/forecast';
 import { refuseStrayJobFlags } from '../app/jobs';
 import { loadApp } from '../app/load';
 import { withOverrides } from '../app/overrides';

@@ -1,17 +1,17 @@
+import type { CompletionEntry } from '../../core/contracts/assembly';
+import type { CompletionSpec } from '../../core/contracts/completion';
+import { fillSlots } from '../../core/contracts/slots';
+import { failureOf, runCompletion } from '../../core/engine/completion';
 import { messageOf, summaryOf, UserError } from '../../core/errors';
 import { describeRejection } from '../../core/gates/gate';
 import { mapValues } from '../../core/json';
-import { readAnswer } from '../../core/models/answer';
-import { choiceAsText } from '../../core/models/fields';
-import { sampleCompletion } from '../../core/models/sample';
-import { checkProperties } from '../../core/properties/check';
-import { dollars } from '../../core/runs/budget/spend';
-import { failureOf, runCompletion } from '../../core/runs/completion';
-import type { CompletionResult } from '../../core/runs/completion-result';
-import { read } from '../../core/runs/readings';
-import type { CompletionEntry } from '../../core/specs/assembly';
-import type { CompletionSpec } from '../../core/specs/completion';
-import { fillSlots } from '../../core/specs/slots';
+import { dollars } from '../../core/providers/prices/spend';
+import { readAnswer } from '../../core/providers/replies/answer';
+import { choiceAsText } from '../../core/providers/replies/fields';
+import { sampleCompletion } from '../../core/providers/replies/sample';
+import { checkProperties } from '../../core/request/check';
+import { readAttribute } from '../../core/results/attributes';
+import type { CompletionResult } from '../../core/results/completion';
 import type { TestCase } from '../runs/junit';
 import { readSecretHere } from '../secrets';
 import { openState } from '../state';
@@ -35,17 +35,17 @@ export async function runCompletionEntry(
     if (failure) throw failure;
     values.record(
       entry.path,
-      mapValues(spec.readings, (reading) => (flags.sample ? readSample : read)(reading, outcome)),
+      mapValues(spec.readings, (attribute) => (flags.sample ? readSample : readAttribute)(attribute, outcome)),
     );
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     report = { ...report, error: hidden ? summaryOf(error) : messageOf(error) };
   }
-  await junit?.add(entry.path, [{ name: entry.path, problem: problemOf(report, result) }]);
+  await junit?.add(entry.path, [{ name: entry.path, error: errorOf(report, result) }]);
   return report;
 }
 
-function problemOf({ error }: Report, result: CompletionResult | undefined): TestCase['problem'] {
+function errorOf({ error }: Report, result: CompletionResult | undefined): TestCase['error'] {
   const { status, excuse } = result?.verdict ?? {};
   if (error) return { kind: status === 'rejected' ? 'failure' : 'error', message: error };
   return excuse === undefined ? undefined : { kind: 'skipped', message: `${status} (${excuse})` };
@@ -64,9 +64,9 @@ function sampled({ properties }: CompletionSpec): CompletionResult {
 }
 
 /** A placeholder need not have every field that a real answer would. */
-function readSample(...given: Parameters<typeof read>): string {
+function readSample(...given: Parameters<typeof readAttribute>): string {
   try {
-    return read(...given);
+    return readAttribute(...given);
   } catch {
     return '[sample]';
   }
@@ -78,14 +78,14 @@ function hiddenReport({ key, address, reused, verdict }: CompletionResult): Repo
 }
 
 function reportOf({ gate }: CompletionSpec, result: CompletionResult, { sample }: RunFlags): Report {
-  const { answer, verdict, reused, key, address, fault, bought } = result;
+  const { answer, verdict, reused, key, address, failure, bought } = result;
   const text = answer?.choices.map(choiceAsText).join('\n---\n');
   if (sample) return { json: { ...answer, sample }, note: 'sample, not a real answer', text };
 
   const cost = bought?.usd === undefined ? '' : `, ${dollars(bought.usd)}`;
   const tokens = bought && `${bought.inputTokens} tokens in, ${bought.outputTokens} out${cost}`;
   const judged = gate && [verdict.status, verdict.excuse].filter(Boolean).join(', ');
-  const excused = verdict.excuse && (fault ? fault.summary : describeRejection(verdict));
+  const excused = verdict.excuse && (failure ? failure.summary : describeRejection(verdict));
   return {
     json: { ...answer, key, address, reused, bought, verdict },
     note: [reused ? 'reused' : (tokens ?? 'asked'), judged].filter(Boolean).join('; '),

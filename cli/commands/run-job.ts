@@ -1,16 +1,16 @@
 import { join } from 'node:path';
-import type { ResultFormat } from '../../core/datasets/results';
+import type { JobEntry } from '../../core/contracts/assembly';
+import type { RunSpec } from '../../core/contracts/run';
+import { requestMaker } from '../../core/engine/prepare/requests';
+import { type Dataset, plannedRows } from '../../core/engine/prepare/rows';
 import { UserError } from '../../core/errors';
-import { jobRoot } from '../../core/jobs/layout';
-import { type Answer, readAnswer } from '../../core/models/answer';
-import { choiceAsText } from '../../core/models/fields';
-import { sampleCompletion } from '../../core/models/sample';
-import { dollars } from '../../core/runs/budget/spend';
-import { passes } from '../../core/runs/collect/summary';
-import { requestMaker } from '../../core/runs/plan/requests';
-import { type Dataset, plannedRows } from '../../core/runs/plan/rows';
-import type { RunSpec } from '../../core/runs/spec';
-import type { JobEntry } from '../../core/specs/assembly';
+import { dollars } from '../../core/providers/prices/spend';
+import { type Answer, readAnswer } from '../../core/providers/replies/answer';
+import { choiceAsText } from '../../core/providers/replies/fields';
+import { sampleCompletion } from '../../core/providers/replies/sample';
+import { passes } from '../../core/results/summary';
+import type { ResultFormat } from '../../core/results/writers';
+import { jobRoot } from '../../core/storage/layout';
 import { prepareJob } from '../app/jobs';
 import { caseOfRow } from '../runs/junit';
 import { openInBrowser } from '../runs/open';
@@ -59,7 +59,7 @@ export async function runJobEntry(entry: JobEntry, { values, flags, junit }: Run
 
 async function sampled(spec: RunSpec, dataset: Dataset | undefined): Promise<Report> {
   for await (const [row] of plannedRows({ ...spec, firstRows: 1 }, requestMaker(spec), dataset)) {
-    if (!row?.made) throw new UserError(String(row?.facts.problem));
+    if (!row?.made) throw new UserError(String(row?.facts.error));
     const answer = readAnswer(sampleCompletion(row.made.request));
     return {
       json: { ...answer, sample: true },

@@ -1,5 +1,5 @@
+import type { Entry } from '../../core/contracts/assembly';
 import { UserError } from '../../core/errors';
-import type { Entry } from '../../core/specs/assembly';
 import { forThisMachine, type JobFlags, needsAws, refuseStrayJobFlags } from '../app/jobs';
 import { loadApp } from '../app/load';
 import { withOverrides } from '../app/overrides';
@@ -77,7 +77,7 @@ async function runEntry(entry: Entry, failed: Entry | undefined, context: RunCon
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     await context.junit?.add(entry.path, [
-      { name: entry.path, problem: { kind: failed ? 'skipped' : 'error', message: error.message } },
+      { name: entry.path, error: { kind: failed ? 'skipped' : 'error', message: error.message } },
     ]);
     return { json: {}, error: error.message };
   }

@@ -1,7 +1,7 @@
-import { passes } from '../../core/runs/collect/summary';
+import { passes } from '../../core/results/summary';
 import { type AwsFlags, findJob } from '../deployed/find';
 import { isFinished, jobSummaryText, type RunState, stateOf } from '../deployed/run-state';
-import { describeStanding } from '../runs/progress';
+import { describeProgress } from '../runs/progress';
 import { indent, inert, paint, printJson } from '../terminal';
 
 const LISTED_RUNS = 10;
@@ -28,7 +28,7 @@ function heading({ run, status }: RunState): string {
 }
 
 function details(state: RunState): string {
-  if (!isFinished(state)) return state.standing ? describeStanding(state.standing) : 'Checking the dataset';
+  if (!isFinished(state)) return state.progress ? describeProgress(state.progress) : 'Checking the dataset';
   return [!state.excuse && (state.detail ?? state.cause), jobSummaryText(state)].filter(Boolean).join('\n');
 }
 
@@ -36,5 +36,5 @@ function line(state: RunState): string {
   if (!isFinished(state)) return heading(state);
   const { rows, succeeded: answered, usd } = state;
   const counts = { ...state, answered, failed: state.failed, usd: usd ?? 0 };
-  return `${heading(state)}, ${describeStanding({ rows, settledAhead: 0, isPriced: usd !== undefined, counts })}`;
+  return `${heading(state)}, ${describeProgress({ rows, settledAhead: 0, isPriced: usd !== undefined, counts })}`;
 }

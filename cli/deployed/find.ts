@@ -1,11 +1,11 @@
 import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
 import type { S3Client } from '@aws-sdk/client-s3';
 import { SFNClient } from '@aws-sdk/client-sfn';
+import { splitAddress } from '../../core/aws/s3-dataset';
+import { S3Store, s3Client } from '../../core/aws/s3-store';
 import { messageOf, UserError } from '../../core/errors';
-import { JobFiles } from '../../core/jobs/job-files';
-import { JOB_KEYS, JOB_OUTPUTS, jobRoot } from '../../core/jobs/layout';
-import { splitAddress } from '../../core/jobs/s3-dataset';
-import { S3Store, s3Client } from '../../core/storage/s3-store';
+import { JobFiles } from '../../core/storage/job-files';
+import { JOB_KEYS, JOB_OUTPUTS, jobRoot } from '../../core/storage/layout';
 
 export interface AwsFlags {
   readonly region?: string;

@@ -1,8 +1,8 @@
 import { DescribeExecutionCommand } from '@aws-sdk/client-sfn';
-import type { JobRun, JobSummary } from '../../core/jobs/job-files';
-import { isPriced, settledAhead } from '../../core/runs/plan/plan';
-import { sumCounts } from '../../core/runs/work/tally';
-import type { Standing } from '../runs/progress';
+import type { JobRun, JobSummary } from '../../core/storage/job-files';
+import { isPriced, settledAhead } from '../../core/storage/records/prepared';
+import { sumCounts } from '../../core/storage/records/tally';
+import type { RunProgress } from '../runs/progress';
 import { summaryText } from '../runs/summary-text';
 import type { RemoteJob } from './find';
 
@@ -12,7 +12,7 @@ export interface Unfinished {
   readonly status: 'planning' | 'running' | 'interrupted';
   readonly attempt: number;
   readonly scheduledTime: string;
-  readonly standing?: Standing;
+  readonly progress?: RunProgress;
 }
 
 export type RunState = JobSummary | Unfinished;
@@ -29,12 +29,12 @@ export async function stateOf({ sfn }: RemoteJob, run: JobRun): Promise<RunState
   ]);
   // A resume sends the rows that failed before again.
   const counts = sumCounts(lanes.map((lane) => (lane.attempt === attempt ? lane.tally : { ...lane.tally, failed: 0 })));
-  const standing =
+  const progress =
     plan?.stage === 'ready'
       ? { rows: plan.rows, settledAhead: settledAhead(plan), isPriced: isPriced(plan), counts }
       : undefined;
-  const status = described?.status !== 'RUNNING' ? 'interrupted' : standing ? 'running' : 'planning';
-  return { run: run.id, status, attempt, scheduledTime, standing };
+  const status = described?.status !== 'RUNNING' ? 'interrupted' : progress ? 'running' : 'planning';
+  return { run: run.id, status, attempt, scheduledTime, progress };
 }
 
 export function isFinished(state: RunState): state is JobSummary {

@@ -1,7 +1,7 @@
-import type { Estimate } from '../../core/estimates/estimate';
-import { UNKNOWN, UNKNOWN_COST } from '../../core/estimates/estimate';
-import type { Entry, SlotSource } from '../../core/specs/assembly';
-import { slotsIn } from '../../core/specs/slots';
+import type { Entry, SlotSource } from '../../core/contracts/assembly';
+import { slotsIn } from '../../core/contracts/slots';
+import type { Estimate } from '../../core/engine/estimate/estimate';
+import { UNKNOWN, UNKNOWN_COST } from '../../core/engine/estimate/estimate';
 import type { SlotValues } from '../app/values';
 
 /** One token, and more bytes than a token of an ordinary answer has. */

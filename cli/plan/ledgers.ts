@@ -1,11 +1,11 @@
 import { join } from 'node:path';
-import type { Ledger } from '../../core/estimates/held';
-import { jobRoot } from '../../core/jobs/layout';
-import type { JobSpec } from '../../core/jobs/spec';
-import type { Spend } from '../../core/runs/budget/spend';
-import { RunFiles } from '../../core/runs/run-files';
-import type { CompletionEntry, JobEntry } from '../../core/specs/assembly';
+import type { CompletionEntry, JobEntry } from '../../core/contracts/assembly';
+import type { JobSpec } from '../../core/contracts/job';
+import type { Ledger } from '../../core/engine/estimate/reusable';
+import type { Spend } from '../../core/providers/prices/spend';
 import { FolderStore } from '../../core/storage/folder-store';
+import { jobRoot } from '../../core/storage/layout';
+import { RunFiles } from '../../core/storage/run-files';
 import type { Store } from '../../core/storage/store';
 import type { Gaps } from './gaps';
 

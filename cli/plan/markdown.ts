@@ -1,5 +1,5 @@
-import { isKnown } from '../../core/estimates/estimate';
-import type { Forecast } from '../../core/estimates/forecast';
+import { isKnown } from '../../core/engine/estimate/estimate';
+import type { Forecast } from '../../core/engine/estimate/forecast';
 import { indent, inert } from '../terminal';
 import { countText, dollarsText, forecastText, totalText, usdText } from './text';
 

@@ -1,16 +1,16 @@
+import type { CompletionEntry, Entry, JobEntry } from '../../core/contracts/assembly';
+import type { JobSpec } from '../../core/contracts/job';
+import { fillSlots, slotsIn } from '../../core/contracts/slots';
+import { requiredNames } from '../../core/contracts/variables';
+import { estimateCompletion } from '../../core/engine/estimate/completion';
+import { blindEstimate, type Estimate, UNKNOWN } from '../../core/engine/estimate/estimate';
+import { type Forecast, forecast, type Terms } from '../../core/engine/estimate/forecast';
+import { estimateRun } from '../../core/engine/estimate/run';
 import { messageOf, summaryOf, UserError } from '../../core/errors';
-import { estimateCompletion } from '../../core/estimates/completion';
-import { blindEstimate, type Estimate, UNKNOWN } from '../../core/estimates/estimate';
-import { type Forecast, forecast, type Terms } from '../../core/estimates/forecast';
-import { estimateRun } from '../../core/estimates/run';
-import type { JobSpec } from '../../core/jobs/spec';
-import { requiredNames } from '../../core/jobs/variables';
 import { mapValues } from '../../core/json';
-import type { EndpointSpec } from '../../core/models/endpoint';
-import { mapBudget, type Spend } from '../../core/runs/budget/spend';
-import { read } from '../../core/runs/readings';
-import type { CompletionEntry, Entry, JobEntry } from '../../core/specs/assembly';
-import { fillSlots, slotsIn } from '../../core/specs/slots';
+import type { EndpointSpec } from '../../core/providers/endpoints/spec';
+import { mapBudget, type Spend } from '../../core/providers/prices/spend';
+import { readAttribute } from '../../core/results/attributes';
 import { forThisMachine, type JobFlags, prepareJob } from '../app/jobs';
 import type { SlotValues } from '../app/values';
 import type { PaceFlags } from '../batch-options';
@@ -53,7 +53,7 @@ export class Planner {
       if (result)
         this.values.record(
           entry.path,
-          mapValues(spec.readings, (reading) => read(reading, result)),
+          mapValues(spec.readings, (attribute) => readAttribute(attribute, result)),
         );
       return estimate;
     });

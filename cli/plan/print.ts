@@ -1,6 +1,6 @@
-import { isKnown } from '../../core/estimates/estimate';
-import type { Forecast } from '../../core/estimates/forecast';
-import { dollars } from '../../core/runs/budget/spend';
+import { isKnown } from '../../core/engine/estimate/estimate';
+import type { Forecast } from '../../core/engine/estimate/forecast';
+import { dollars } from '../../core/providers/prices/spend';
 import { complain, indent, inert, paint, printJson } from '../terminal';
 import { markdownOf } from './markdown';
 import type { PrintFlags } from './options';

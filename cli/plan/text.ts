@@ -1,7 +1,7 @@
-import { type Dollars, isKnown } from '../../core/estimates/estimate';
-import { capped, type Forecast } from '../../core/estimates/forecast';
+import { type Dollars, isKnown } from '../../core/engine/estimate/estimate';
+import { capped, type Forecast } from '../../core/engine/estimate/forecast';
 import { shorten } from '../../core/json';
-import { describeBudget, dollars } from '../../core/runs/budget/spend';
+import { describeBudget, dollars } from '../../core/providers/prices/spend';
 import { labelled } from '../runs/summary-text';
 import { duration, number } from '../terminal';
 

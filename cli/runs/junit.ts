@@ -1,6 +1,6 @@
 import { escapeUTF8 } from 'entities/escape';
 import { describeRejection } from '../../core/gates/gate';
-import type { CollectedRow } from '../../core/runs/collect/row-results';
+import type { CollectedRow } from '../../core/results/row-results';
 import { StreamedObject } from '../../core/storage/streamed-object';
 import { placeOf } from './run-here';
 
@@ -10,7 +10,7 @@ const NOT_XML = /(?![\t\n\r])[\p{Cc}\p{Cs}\ufffe\uffff]/gu;
 export interface TestCase {
   readonly name: string;
   /** `failure`: the model said no. `error`: there was no answer. */
-  readonly problem?: { readonly kind: 'failure' | 'error' | 'skipped'; readonly message: string };
+  readonly error?: { readonly kind: 'failure' | 'error' | 'skipped'; readonly message: string };
 }
 
 /** JUnit XML, written as the cases come: a large run becomes several suites of one name. */
@@ -23,11 +23,11 @@ export class JUnitFile {
   }
 
   public async add(suite: string, cases: TestCase[]): Promise<void> {
-    const lines = cases.map(({ name, problem }) => {
-      const body = problem ? `<${problem.kind} message="${xml(problem.message)}"/>` : '';
+    const lines = cases.map(({ name, error }) => {
+      const body = error ? `<${error.kind} message="${xml(error.message)}"/>` : '';
       return `<testcase classname="${xml(suite)}" name="${xml(name)}">${body}</testcase>\n`;
     });
-    const count = (kind: string): number => cases.filter(({ problem }) => problem?.kind === kind).length;
+    const count = (kind: string): number => cases.filter(({ error }) => error?.kind === kind).length;
     const counts = `tests="${cases.length}" failures="${count('failure')}" errors="${count('error')}" skipped="${count('skipped')}"`;
     await this.file.write(`<testsuite name="${xml(suite)}" ${counts}>\n${lines.join('')}</testsuite>\n`);
   }
@@ -39,8 +39,8 @@ export class JUnitFile {
 }
 
 export function caseOfRow({ id: name, status, error, verdict }: CollectedRow): TestCase {
-  if (error) return { name, problem: { kind: status === 'skipped' ? 'skipped' : 'error', message: error.message } };
-  return { name, problem: verdict?.unmet && { kind: 'failure', message: describeRejection(verdict) } };
+  if (error) return { name, error: { kind: status === 'skipped' ? 'skipped' : 'error', message: error.message } };
+  return { name, error: verdict?.unmet && { kind: 'failure', message: describeRejection(verdict) } };
 }
 
 function xml(text: string): string {

@@ -1,13 +1,13 @@
-import type { BatchRecord } from '../../core/runs/batches/record';
-import { dollars } from '../../core/runs/budget/spend';
-import type { Counts, Tally } from '../../core/runs/work/tally';
+import { dollars } from '../../core/providers/prices/spend';
+import type { BatchRecord } from '../../core/storage/records/batches';
+import type { Counts, Tally } from '../../core/storage/records/tally';
 import { duration, number } from '../terminal';
 
 const RATE_WINDOW_MS = 20_000;
 /** In a log there is no line to redraw, so a new one is written this often. */
 const LOG_INTERVAL_MS = 30_000;
 
-export interface Standing {
+export interface RunProgress {
   readonly rows: number;
   /** Rows that needed no call: reused or unreadable. */
   readonly settledAhead: number;
@@ -22,8 +22,8 @@ export class Progress {
   private batchesLine?: string;
   private isDrawn = false;
 
-  public show(standing: Standing): void {
-    this.draw(this.describe(standing));
+  public show(progress: RunProgress): void {
+    this.draw(this.describe(progress));
   }
 
   /** Shows a line that the next one replaces. */
@@ -59,9 +59,9 @@ export class Progress {
     this.isDrawn = false;
   }
 
-  private describe(standing: Standing): string {
-    const { rows, counts } = standing;
-    const now = { at: Date.now(), done: rowsDone(standing) };
+  private describe(progress: RunProgress): string {
+    const { rows, counts } = progress;
+    const now = { at: Date.now(), done: rowsDone(progress) };
     this.recent.push(now);
     while (this.recent.length > 2 && now.at - (this.recent[0] ?? now).at > RATE_WINDOW_MS) this.recent.shift();
     const first = this.recent[0] ?? now;
@@ -69,7 +69,7 @@ export class Progress {
     const pace =
       perSecond > 0 ? `${number(perSecond * 60)}/min, ${duration((rows - now.done) / perSecond)} left` : undefined;
     return [
-      describeStanding(standing),
+      describeProgress(progress),
       (counts.retrying && `retrying: ${counts.retrying}`) || (pace ?? (counts.throttled > 0 && 'waiting for quota')),
     ]
       .filter(Boolean)
@@ -77,10 +77,10 @@ export class Progress {
   }
 }
 
-export function describeStanding(standing: Standing): string {
-  const { rows, counts, isPriced } = standing;
+export function describeProgress(progress: RunProgress): string {
+  const { rows, counts, isPriced } = progress;
   return [
-    `${number(rowsDone(standing))}/${number(rows)} rows`,
+    `${number(rowsDone(progress))}/${number(rows)} rows`,
     counts.failed > 0 && `${number(counts.failed)} failed`,
     isPriced ? dollars(counts.usd) : `${number(counts.inputTokens + counts.outputTokens)} tokens`,
   ]
@@ -88,6 +88,6 @@ export function describeStanding(standing: Standing): string {
     .join(', ');
 }
 
-function rowsDone({ rows, settledAhead, counts }: Standing): number {
+function rowsDone({ rows, settledAhead, counts }: RunProgress): number {
   return Math.min(rows, settledAhead + counts.answered + counts.failed);
 }

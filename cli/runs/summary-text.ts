@@ -1,6 +1,6 @@
-import type { BatchApiSummary } from '../../core/runs/batches/record';
-import { describeUse, dollars, isLimited } from '../../core/runs/budget/spend';
-import type { Summary } from '../../core/runs/collect/summary';
+import { describeUse, dollars, isLimited } from '../../core/providers/prices/spend';
+import type { Summary } from '../../core/results/summary';
+import type { BatchApiSummary } from '../../core/storage/records/batches';
 import { number } from '../terminal';
 
 const MAX_ERRORS = 5;

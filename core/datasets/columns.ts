@@ -17,7 +17,7 @@ export function namesFor(column: string, names: string[]): string[] {
 }
 
 /** Says why `names` cannot supply `columns`, or returns undefined if they can. */
-export function columnProblem(columns: string[], names: string[], noun: 'column' | 'field'): string | undefined {
+export function columnError(columns: string[], names: string[], noun: 'column' | 'field'): string | undefined {
   const missing = columns.filter((column) => namesFor(column, names).length === 0);
   if (missing.length > 0) {
     const found = names.filter((name) => name.trim() !== '');

@@ -1,5 +1,5 @@
 import { QuotingError, UserError } from '../errors';
-import { columnProblem, listNames, namesFor } from './columns';
+import { columnError, listNames, namesFor } from './columns';
 import { type CsvRecord, filledCells, RecordAssembler } from './csv-records';
 import type { Piece } from './pieces';
 
@@ -40,14 +40,11 @@ export function findHeader(
     return undefined;
   }
   const header = best.matches > 0 ? best : likeliestHeader(candidates);
-  const problem = header.problem ?? columnProblem(columns, header.cells, 'column');
-  if (!problem) return header;
+  const error = header.error ?? columnError(columns, header.cells, 'column');
+  if (!error) return header;
   // In a file with no header, the names that it lists are a row's values.
   const place = `${file}, line ${header.line}`;
-  throw new QuotingError(
-    `${place}: There is no header with the columns ${listNames(columns)}.`,
-    `${place}: ${problem}`,
-  );
+  throw new QuotingError(`${place}: There is no header with the columns ${listNames(columns)}.`, `${place}: ${error}`);
 }
 
 /** With no name to go by, it is the top row that is not a title. The widest might be data, unfit for a message. */

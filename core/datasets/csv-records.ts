@@ -6,7 +6,7 @@ import type { Piece } from './pieces';
 export interface CsvRecord {
   line: number;
   cells: string[];
-  problem: string | undefined;
+  error: string | undefined;
 }
 
 const STRAY_QUOTE = 'Text follows a closing quote. Put the whole value in quotes, and double each quote inside it.';
@@ -30,15 +30,15 @@ export class RecordAssembler {
   /** Returns the record that this line completes, if any. */
   public add(line: Piece): CsvRecord | undefined {
     if (this.open) return this.continueRecord(this.open, line);
-    const { cells, fault } = this.parse(line.text);
-    if (fault === 'MissingQuotes') {
+    const { cells, failure } = this.parse(line.text);
+    if (failure === 'MissingQuotes') {
       this.open = { ...line };
       return undefined;
     }
-    if (!fault) return { line: line.line, cells, problem: line.problem };
+    if (!failure) return { line: line.line, cells, error: line.error };
     // Databases write TSV with no quoting, so there such a quote is just text.
-    const problem = line.problem ?? (this.separator === '\t' ? undefined : STRAY_QUOTE);
-    return { line: line.line, cells: withoutLineEnd(line.text).split(this.separator), problem };
+    const error = line.error ?? (this.separator === '\t' ? undefined : STRAY_QUOTE);
+    return { line: line.line, cells: withoutLineEnd(line.text).split(this.separator), error };
   }
 
   public end(): void {
@@ -48,18 +48,18 @@ export class RecordAssembler {
   private continueRecord(open: Piece, line: Piece): CsvRecord | undefined {
     open.text += line.text;
     open.bytes += line.bytes;
-    open.problem ??= line.problem;
+    open.error ??= line.error;
     checkRunawayRow(open.bytes, this.file, open.line);
 
     if (!line.text.includes('"')) return undefined;
     // With a quote in front, the line parses on its own as it would within the open value.
-    const { fault } = this.parse(`"${line.text}`);
-    if (fault === 'MissingQuotes') return undefined;
-    if (fault) throw this.unclosedQuote(open);
+    const { failure } = this.parse(`"${line.text}`);
+    if (failure === 'MissingQuotes') return undefined;
+    if (failure) throw this.unclosedQuote(open);
     this.open = undefined;
     const { cells } = this.parse(open.text);
-    const problem = open.bytes > LIMITS.rowBytes ? ROW_TOO_LARGE : (open.problem ?? this.swallowedRows(open, cells));
-    return { line: open.line, cells, problem };
+    const error = open.bytes > LIMITS.rowBytes ? ROW_TOO_LARGE : (open.error ?? this.swallowedRows(open, cells));
+    return { line: open.line, cells, error };
   }
 
   /** In TSV with no quoting, two stray quotes would join the rows between them into one value. */
@@ -69,9 +69,9 @@ export class RecordAssembler {
     return lines.every((line) => line.split('\t').length === cells.length) ? SWALLOWED_ROWS : undefined;
   }
 
-  private parse(text: string): { cells: string[]; fault: string | undefined } {
+  private parse(text: string): { cells: string[]; failure: string | undefined } {
     const result: Papa.ParseResult<string[]> = this.parser.parse(`${withoutLineEnd(text)}\n`, 0, false);
-    return { cells: result.data[0] ?? [], fault: result.errors[0]?.code };
+    return { cells: result.data[0] ?? [], failure: result.errors[0]?.code };
   }
 
   private unclosedQuote(open: Piece): UserError {

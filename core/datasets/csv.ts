@@ -3,7 +3,7 @@ import { type CsvHeader, findHeader } from './csv-header';
 import { type CsvRecord, RecordAssembler } from './csv-records';
 import { LineSplitter } from './lines';
 import type { Piece } from './pieces';
-import type { Reading, Row, RowParser } from './rows';
+import type { ReadCursor, Row, RowParser } from './rows';
 
 /** The header is looked for in this much of the file, counted from its first line with text. */
 const HEAD = { lines: 50, bytes: 64 * 1024 };
@@ -18,7 +18,7 @@ export class CsvRowParser implements RowParser {
 
   public constructor(
     private readonly file: string,
-    private readonly reading: Reading,
+    private readonly cursor: ReadCursor,
     private readonly usualSeparator: string,
   ) {
     this.lines = new LineSplitter(file);
@@ -45,9 +45,9 @@ export class CsvRowParser implements RowParser {
   }
 
   private readHead(head: Piece[]): Row[] {
-    const header = findHeader(this.file, head, this.reading.columns ?? [], this.usualSeparator);
+    const header = findHeader(this.file, head, this.cursor.columns ?? [], this.usualSeparator);
     if (!header) return [];
-    this.table = new Table(this.file, this.reading, header);
+    this.table = new Table(this.file, this.cursor, header);
     return this.table.rowsOf(head.filter((line) => line.line >= header.line));
   }
 }
@@ -61,14 +61,14 @@ class Table {
 
   public constructor(
     private readonly file: string,
-    private readonly reading: Reading,
+    private readonly cursor: ReadCursor,
     private readonly header: CsvHeader,
   ) {
     this.records = new RecordAssembler(file, header.separator);
     const indexes = new Map(header.cells.map((cell, index) => [cell.trim(), index]));
     indexes.delete('');
     this.fewestCells = header.cells.findLastIndex((cell) => cell.trim() !== '') + 1;
-    for (const column of reading.columns ?? []) {
+    for (const column of cursor.columns ?? []) {
       indexes.set(column, header.cells.indexOf(namesFor(column, header.cells)[0] as string));
     }
     this.places = Array.from(indexes, ([name, index]) => ({ name, index }));
@@ -78,7 +78,7 @@ class Table {
     const rows: Row[] = [];
     for (const line of lines) {
       const record = this.records.add(line);
-      if (record && this.isRow(record) && !this.reading.skip()) rows.push(this.rowOf(record));
+      if (record && this.isRow(record) && !this.cursor.skip()) rows.push(this.rowOf(record));
     }
     return rows;
   }
@@ -96,14 +96,14 @@ class Table {
 
   private rowOf(record: CsvRecord): Row {
     const { line, cells } = record;
-    const problem = record.problem ?? this.widthProblem(cells.length);
-    if (problem) return { file: this.file, line, problem };
+    const error = record.error ?? this.widthError(cells.length);
+    if (error) return { file: this.file, line, error };
     const values: Record<string, unknown> = {};
     for (const { name, index } of this.places) values[name] = cells[index];
     return { file: this.file, line, values };
   }
 
-  private widthProblem(width: number): string | undefined {
+  private widthError(width: number): string | undefined {
     const { cells, separator } = this.header;
     if (width >= this.fewestCells && width <= cells.length) return undefined;
     const fix =

@@ -4,7 +4,7 @@ import { messageOf, UserError } from '../errors';
 import { utf8Converter } from './encoding';
 import { type DatasetFormat, formatOfName, isGzipped } from './formats';
 import { rowParser } from './parsers';
-import { Reading } from './rows';
+import { ReadCursor } from './rows';
 
 const SAMPLE_BYTES = 128 * 1024;
 
@@ -19,14 +19,14 @@ export function checkHeader(
 ): void {
   if (format === undefined || format === 'parquet' || format === 'documents') return;
   const { bytes, isWholeFile } = readSample(path);
-  const parser = rowParser(format, path, new Reading(columns));
+  const parser = rowParser(format, path, new ReadCursor(columns));
   const rows = parser.push(utf8Converter(path, bytes)(bytes));
   if (isWholeFile) rows.push(...parser.end());
 
   // JSON has no header, so its rows speak for it.
   const [first] = rows;
-  if (format.startsWith('json') && first && 'problem' in first && rows.every((row) => 'problem' in row)) {
-    throw new UserError(`${path}, line ${first.line}: ${first.problem}`);
+  if (format.startsWith('json') && first && 'error' in first && rows.every((row) => 'error' in row)) {
+    throw new UserError(`${path}, line ${first.line}: ${first.error}`);
   }
 }
 

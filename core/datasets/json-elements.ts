@@ -80,8 +80,8 @@ export class JsonElementSplitter implements Splitter {
     return text.length;
   }
 
-  private ruined(problem: string): UserError {
-    return new UserError(`${this.file}, line ${this.elementLine ?? this.line}: ${problem}`);
+  private ruined(error: string): UserError {
+    return new UserError(`${this.file}, line ${this.elementLine ?? this.line}: ${error}`);
   }
 }
 

@@ -1,7 +1,7 @@
 import { parseKeepingDigits } from '../json-digits';
-import { columnProblem, namesFor } from './columns';
+import { columnError, namesFor } from './columns';
 import type { Piece, Splitter } from './pieces';
-import type { Reading, Row, RowContent, RowParser } from './rows';
+import type { ReadCursor, Row, RowContent, RowParser } from './rows';
 
 const NOT_JSON =
   'The row is not valid JSON. Check its quotes, commas and brackets, write NaN or Infinity as null, and take out ' +
@@ -13,7 +13,7 @@ const NOT_OBJECT =
 export class JsonRowParser implements RowParser {
   public constructor(
     private readonly file: string,
-    private readonly reading: Reading,
+    private readonly cursor: ReadCursor,
     private readonly splitter: Splitter,
   ) {}
 
@@ -26,13 +26,13 @@ export class JsonRowParser implements RowParser {
   }
 
   private rowsOf(pieces: Piece[]): Row[] {
-    const { file, reading } = this;
+    const { file, cursor } = this;
     const rows: Row[] = [];
     for (const piece of pieces) {
       // Trimming also removes the byte-order marks that are left where files were joined.
       const text = piece.text.trim();
-      if (text === '' || reading.skip()) continue;
-      const content = piece.problem ? { problem: piece.problem } : parseRow(text, reading.columns);
+      if (text === '' || cursor.skip()) continue;
+      const content = piece.error ? { error: piece.error } : parseRow(text, cursor.columns);
       rows.push({ file, line: piece.line, ...content });
     }
     return rows;
@@ -45,14 +45,14 @@ function parseRow(text: string, columns: string[] | undefined): RowContent {
     values = columns ? parseKeepingDigits(text) : JSON.parse(text);
   } catch {
     // The parser's own message would quote the row.
-    return { problem: NOT_JSON };
+    return { error: NOT_JSON };
   }
-  if (!text.startsWith('{')) return { problem: NOT_OBJECT };
+  if (!text.startsWith('{')) return { error: NOT_OBJECT };
   if (!columns || columns.every((column) => Object.hasOwn(values, column))) return { values };
 
   const fields = Object.keys(values);
-  const problem = columnProblem(columns, fields, 'field');
-  if (problem) return { problem };
+  const error = columnError(columns, fields, 'field');
+  if (error) return { error };
   for (const column of columns) values[column] = values[namesFor(column, fields)[0] as string];
   return { values };
 }

@@ -44,7 +44,7 @@ function localFile(path: string, name: string, size: number): SourceFile {
 function cannotRead(path: string): (cause: unknown) => never {
   return (cause) => {
     const missing = (cause as NodeJS.ErrnoException).code === 'ENOENT';
-    const problem = missing ? 'does not exist' : `cannot be read (${messageOf(cause)})`;
-    throw new UserError(`${path} ${problem}. Check the dataset's path.`, { cause });
+    const error = missing ? 'does not exist' : `cannot be read (${messageOf(cause)})`;
+    throw new UserError(`${path} ${error}. Check the dataset's path.`, { cause });
   };
 }

@@ -9,10 +9,10 @@ import {
 } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
 import { messageOf, UserError } from '../errors';
-import { columnProblem, namesFor } from './columns';
+import { columnError, namesFor } from './columns';
 import { checkCount, LIMITS, ROW_TOO_LARGE, sizeInWords } from './limits';
 import { type Converter, converterFor, EXACT_PARSERS, withRawDecimals } from './parquet-values';
-import type { Reading, Row, RowContent, SourceFile } from './rows';
+import type { ReadCursor, Row, RowContent, SourceFile } from './rows';
 
 const ROWS_PER_BATCH = 1_000;
 
@@ -23,29 +23,29 @@ interface Column {
 }
 
 /** Reads one row group at a time, and of it only the needed columns. */
-export async function* readParquet(file: SourceFile, reading: Reading): AsyncGenerator<Row[]> {
+export async function* readParquet(file: SourceFile, cursor: ReadCursor): AsyncGenerator<Row[]> {
   if (file.size === 0) return;
   const source = new RangeSource(file);
   try {
-    yield* readRowGroups(file.name, source, reading);
+    yield* readRowGroups(file.name, source, cursor);
   } catch (cause) {
-    // A failed download is not the file's fault, and may be worth a retry.
+    // A failed download is not the file's failure, and may be worth a retry.
     if (cause instanceof UserError || source.failed) throw cause;
     throw new UserError(`${file.name} cannot be read as Parquet (${messageOf(cause)}). Export it again.`, { cause });
   }
 }
 
-async function* readRowGroups(file: string, source: AsyncBuffer, reading: Reading): AsyncGenerator<Row[]> {
+async function* readRowGroups(file: string, source: AsyncBuffer, cursor: ReadCursor): AsyncGenerator<Row[]> {
   const metadata = await parquetMetadataAsync(source);
   checkCount('rows', Number(metadata.num_rows));
   metadata.schema = metadata.schema.map(withRawDecimals);
-  const columns = chooseColumns(file, parquetSchema(metadata).children, reading.columns);
+  const columns = chooseColumns(file, parquetSchema(metadata).children, cursor.columns);
   for (const group of metadata.row_groups) checkRowGroup(file, group, columns);
 
   const scan = await parquetScan({ file: source, metadata, compressors, parsers: EXACT_PARSERS, utf8: false });
   for (const range of scan.ranges) {
     const { rowEnd } = range;
-    const rowStart = range.rowStart + reading.skip(rowEnd - range.rowStart);
+    const rowStart = range.rowStart + cursor.skip(rowEnd - range.rowStart);
     if (rowStart === rowEnd) continue;
     const data = await Promise.all(
       columns.map((column) => scan.readColumn({ column: column.nameInFile, rowStart, rowEnd })),
@@ -64,8 +64,8 @@ async function* readRowGroups(file: string, source: AsyncBuffer, reading: Readin
 
 function chooseColumns(file: string, nodes: SchemaTree[], needed: string[] | undefined): Column[] {
   const names = nodes.map((node) => node.element.name);
-  const problem = columnProblem(needed ?? [], names, 'column');
-  if (problem) throw new UserError(`${file}: ${problem}`);
+  const error = columnError(needed ?? [], names, 'column');
+  if (error) throw new UserError(`${file}: ${error}`);
   return (needed ?? names).map((name) => {
     const nameInFile = namesFor(name, names)[0] as string;
     return { name, nameInFile, convert: converterFor(nodes[names.indexOf(nameInFile)] as SchemaTree) };
@@ -90,12 +90,12 @@ function contentOf(columns: Column[], data: ArrayLike<unknown>[], index: number)
     try {
       values[name] = convert(data[position]?.[index]);
     } catch (error) {
-      if (error instanceof UserError) return { problem: `The column ${JSON.stringify(name)} ${error.message}` };
+      if (error instanceof UserError) return { error: `The column ${JSON.stringify(name)} ${error.message}` };
       throw error;
     }
     bytes += bytesOf(values[name]);
   }
-  return bytes > LIMITS.rowBytes ? { problem: ROW_TOO_LARGE } : { values };
+  return bytes > LIMITS.rowBytes ? { error: ROW_TOO_LARGE } : { values };
 }
 
 function bytesOf(value: unknown): number {

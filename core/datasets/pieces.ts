@@ -7,7 +7,7 @@ export interface Piece {
   line: number;
   text: string;
   bytes: number;
-  problem: string | undefined;
+  error: string | undefined;
 }
 
 /** Cuts UTF-8 that arrives in chunks into pieces. */
@@ -41,9 +41,9 @@ export class PieceBuffer {
 export function decodePiece(line: number, chunk: Buffer, start: number, end: number): Piece {
   const text = chunk.toString('utf8', start, end);
   const bytes = end - start;
-  let problem: string | undefined;
+  let error: string | undefined;
   // Invalid bytes decode to U+FFFD, but a valid file may hold that character too.
-  if (text.includes('\uFFFD') && !isUtf8(chunk.subarray(start, end))) problem = NOT_UTF8;
-  if (bytes > LIMITS.rowBytes) problem = ROW_TOO_LARGE;
-  return { line, text, bytes, problem };
+  if (text.includes('\uFFFD') && !isUtf8(chunk.subarray(start, end))) error = NOT_UTF8;
+  if (bytes > LIMITS.rowBytes) error = ROW_TOO_LARGE;
+  return { line, text, bytes, error };
 }

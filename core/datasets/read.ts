@@ -2,7 +2,7 @@ import { readDocuments } from './documents';
 import { chooseFiles, type DatasetFormat, isGzipped } from './formats';
 import { checkCount, checkDatasetBytes, LIMITS } from './limits';
 import { rowParser, type TextFormat } from './parsers';
-import { Reading, type Row, type SourceFile } from './rows';
+import { ReadCursor, type Row, type SourceFile } from './rows';
 import { utf8Chunks } from './text';
 
 export type { DatasetFormat, Row, SourceFile };
@@ -17,7 +17,7 @@ export interface ReadOptions {
   folder: boolean;
   /** The columns that each row needs. Left out, JSON rows are plain `JSON.parse` results. */
   columns?: string[];
-  /** How many rows, good or bad, an earlier reading has already delivered. */
+  /** How many rows, good or bad, an earlier read has already delivered. */
   skipRows?: number;
 }
 
@@ -35,7 +35,7 @@ export async function* readDataset(listed: SourceFile[], options: ReadOptions): 
       bytesRead += bytes;
     }),
   );
-  for await (const rows of readFiles(metered, format, new Reading(options.columns, options.skipRows))) {
+  for await (const rows of readFiles(metered, format, new ReadCursor(options.columns, options.skipRows))) {
     const hasSample = count < SAMPLE_ROWS && count + rows.length >= SAMPLE_ROWS;
     count += rows.length;
     checkCount('rows', count);
@@ -51,7 +51,7 @@ async function refuseExcessRows(
   format: DatasetFormat,
   columns: string[] | undefined,
 ): Promise<void> {
-  for await (const rows of readFiles(files, format, new Reading(columns, LIMITS.rows)))
+  for await (const rows of readFiles(files, format, new ReadCursor(columns, LIMITS.rows)))
     checkCount('rows', LIMITS.rows + rows.length);
 }
 
@@ -67,21 +67,21 @@ function withMeter(file: SourceFile, onRead: (bytes: number) => void): SourceFil
   };
 }
 
-async function* readFiles(files: SourceFile[], format: DatasetFormat, reading: Reading): AsyncGenerator<Row[]> {
+async function* readFiles(files: SourceFile[], format: DatasetFormat, cursor: ReadCursor): AsyncGenerator<Row[]> {
   if (format === 'documents') {
-    yield* readDocuments(files, reading);
+    yield* readDocuments(files, cursor);
   } else if (format === 'parquet') {
     const { readParquet } = await import('./parquet');
-    for (const file of files) yield* readParquet(file, reading);
+    for (const file of files) yield* readParquet(file, cursor);
   } else {
-    yield* readTextFiles(files, format, reading);
+    yield* readTextFiles(files, format, cursor);
   }
 }
 
-async function* readTextFiles(files: SourceFile[], format: TextFormat, reading: Reading): AsyncGenerator<Row[]> {
+async function* readTextFiles(files: SourceFile[], format: TextFormat, cursor: ReadCursor): AsyncGenerator<Row[]> {
   let bytes = 0;
   for (const file of files) {
-    const parser = rowParser(format, file.name, reading);
+    const parser = rowParser(format, file.name, cursor);
     for await (const chunk of utf8Chunks(file)) {
       bytes += chunk.length;
       checkDatasetBytes(bytes);

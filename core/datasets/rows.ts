@@ -9,10 +9,10 @@ export interface SourceFile {
 /** `line` is where an editor shows the row's start, or the record's number in a Parquet file. */
 export type Row = { file: string; line: number } & RowContent;
 
-export type RowContent = { values: Record<string, unknown> } | { problem: string };
+export type RowContent = { values: Record<string, unknown> } | { error: string };
 
-/** What every reader is told. One `Reading` serves all the files of a dataset. */
-export class Reading {
+/** What every reader is told. One `ReadCursor` serves all the files of a dataset. */
+export class ReadCursor {
   public constructor(
     /** The columns that each row needs. Undefined asks for rows just as they parse. */
     public readonly columns: string[] | undefined,

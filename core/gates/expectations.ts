@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { shorten } from '../json';
 import { parseAnswerJson } from '../json-digits';
-import type { Choice } from '../models/answer';
-import { asText, fieldAt, jsonOf } from '../models/fields';
+import type { Choice } from '../providers/replies/answer';
+import { asText, fieldAt, jsonOf } from '../providers/replies/fields';
 
 export type ExpectationSpec =
   | { readonly kind: 'oneOf'; readonly field: string; readonly values: unknown[] }

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { shorten } from '../json';
-import type { Choice } from '../models/answer';
-import { asText, fieldAt, jsonOf } from '../models/fields';
+import type { Choice } from '../providers/replies/answer';
+import { asText, fieldAt, jsonOf } from '../providers/replies/fields';
 import { type ExpectationSpec, unmet } from './expectations';
 
 const USUAL_REASON_FIELDS = ['reason', 'reasoning', 'rationale', 'explanation'];

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { CloudFormationCustomResourceEvent } from 'aws-lambda';
 import { escapeNonAscii } from '../../core/json';
-import { Transport } from '../../core/models/transport';
+import { Transport } from '../../core/providers/http/transport';
 
 export const MAX_REPLY_BYTES = 4096;
 const TRIES = 6;

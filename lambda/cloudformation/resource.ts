@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { S3Client } from '@aws-sdk/client-s3';
 import type { CloudFormationCustomResourceEvent, Context } from 'aws-lambda';
+import { S3Store } from '../../core/aws/s3-store';
+import { type ResourceProperties, readResource } from '../../core/contracts/resource';
 import { UserError } from '../../core/errors';
 import type { JsonObject } from '../../core/json';
-import { type ResourceProperties, readResource } from '../../core/specs/resource';
-import { S3Store } from '../../core/storage/s3-store';
 import { Reply } from './reply';
 
 export type ResourceEvent<More = unknown> = CloudFormationCustomResourceEvent<ResourceProperties & More>;

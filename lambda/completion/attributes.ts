@@ -1,11 +1,11 @@
+import { type CompletionSpec, OUTPUT_ATTRIBUTES } from '../../core/contracts/completion';
+import { templateJson } from '../../core/contracts/resource';
 import { UserError } from '../../core/errors';
 import { describeRejection } from '../../core/gates/gate';
 import { escapeNonAscii, mapValues, shorten } from '../../core/json';
-import { choiceAsText } from '../../core/models/fields';
-import type { CompletionResult } from '../../core/runs/completion-result';
-import { describeReading, type Reading, read } from '../../core/runs/readings';
-import { type CompletionSpec, OUTPUT_ATTRIBUTES } from '../../core/specs/completion';
-import { templateJson } from '../../core/specs/resource';
+import { choiceAsText } from '../../core/providers/replies/fields';
+import { type Attribute, describeAttribute, readAttribute } from '../../core/results/attributes';
+import type { CompletionResult } from '../../core/results/completion';
 import { type Attributes, fits, longestFit, MAX_REPLY_BYTES, type Reply } from '../cloudformation/reply';
 
 const DYNAMIC_REFERENCE = /\{(?=\{resolve:)/g;
@@ -13,13 +13,13 @@ const MAX_VERDICT = 400;
 
 /** What the stack reads goes in whole, or the deploy fails. The default outputs get the room that is left. */
 export function successBody(spec: CompletionSpec, result: CompletionResult, reply: Reply): string {
-  const values = mapValues(spec.readings, (reading) => readSafely(reading, result));
+  const values = mapValues(spec.readings, (attribute) => readSafely(attribute, result));
   const toBody = (outputs: Attributes): string => reply.success({ ...values, ...outputs }, spec.sensitive);
   const body = spec.outputs ? withOutputs(result, spec.gate !== undefined, toBody) : toBody({});
   if (fits(body)) return body;
 
   const sizes = Object.entries(spec.readings).map(
-    ([name, reading]) => `${describeReading(reading)} (${Buffer.byteLength(JSON.stringify(values[name]))} bytes)`,
+    ([name, attribute]) => `${describeAttribute(attribute)} (${Buffer.byteLength(JSON.stringify(values[name]))} bytes)`,
   );
   throw new UserError(
     `The stack reads more than fits in CloudFormation's ${MAX_REPLY_BYTES}-byte reply: ${sizes.join(', ')}. ` +
@@ -27,17 +27,17 @@ export function successBody(spec: CompletionSpec, result: CompletionResult, repl
   );
 }
 
-function readSafely(reading: Reading, result: CompletionResult): string {
-  const value = read(reading, result);
+function readSafely(attribute: Attribute, result: CompletionResult): string {
+  const value = readAttribute(attribute, result);
   if (value.search(DYNAMIC_REFERENCE) < 0) return value;
   throw new UserError(
-    `${describeReading(reading)} holds a dynamic reference, which CloudFormation could replace with a secret; read resultAddress instead`,
+    `${describeAttribute(attribute)} holds a dynamic reference, which CloudFormation could replace with a secret; read resultAddress instead`,
   );
 }
 
 /** Tries the outputs from their fullest form to their shortest. */
 function withOutputs(result: CompletionResult, gated: boolean, toBody: (outputs: Attributes) => string): string {
-  const { answer, address, fault, verdict } = result;
+  const { answer, address, failure, verdict } = result;
   const body = (text: string, json: object, verdictText = describeVerdict(result)): string =>
     toBody({
       [OUTPUT_ATTRIBUTES.answer]: text,
@@ -45,7 +45,7 @@ function withOutputs(result: CompletionResult, gated: boolean, toBody: (outputs:
       ...(gated && { [OUTPUT_ATTRIBUTES.verdict]: verdictText }),
     });
 
-  const text = answer ? choiceAsText(answer) : `[no answer: ${fault?.summary}]`;
+  const text = answer ? choiceAsText(answer) : `[no answer: ${failure?.summary}]`;
   const ascii = printable(text);
   const whole = ascii === text ? text : `${ascii} [escaped]`;
   const cut = (start: string): string => `${start}... [cut; the whole answer is at ${address}]`;

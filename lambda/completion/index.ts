@@ -1,18 +1,18 @@
 import type { Context } from 'aws-lambda';
+import { readSecretWithIamRetry, s3ClientWithIamRetry } from '../../core/aws/iam-retry';
+import { S3Store } from '../../core/aws/s3-store';
+import type { CompletionSpec } from '../../core/contracts/completion';
+import { fillSlots } from '../../core/contracts/slots';
+import { failureOf, runCompletion } from '../../core/engine/completion';
 import { messageOf, summaryOf } from '../../core/errors';
-import { failureOf, runCompletion } from '../../core/runs/completion';
-import type { CompletionResult } from '../../core/runs/completion-result';
-import type { CompletionSpec } from '../../core/specs/completion';
-import { fillSlots } from '../../core/specs/slots';
-import { S3Store } from '../../core/storage/s3-store';
+import type { CompletionResult } from '../../core/results/completion';
 import type { Reply } from '../cloudformation/reply';
 import { answerInTime, loadResource, type ResourceEvent } from '../cloudformation/resource';
 import { emitMetrics, log } from '../log';
-import { patientS3Client, readSecretPatiently } from '../new-grants';
 import { successBody } from './attributes';
 import { PassedGate } from './passed-gates';
 
-const s3 = patientS3Client();
+const s3 = s3ClientWithIamRetry();
 
 export function handler(event: ResourceEvent, context: Context): Promise<void> {
   return answerInTime(event, context, (reply, deadline) => respond(event, reply, deadline));
@@ -32,7 +32,7 @@ async function respond(event: ResourceEvent, reply: Reply, deadline: number): Pr
 
     result = await runCompletion(spec, {
       store,
-      readSecret: readSecretPatiently,
+      readSecret: readSecretWithIamRetry,
       deadline: Math.min(deadline, Date.now() + spec.timeoutSeconds * 1000),
       eventId: `${event.StackId} ${event.RequestId}`,
     });

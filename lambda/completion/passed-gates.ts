@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import { COMPLETIONS_PREFIX, ledgerFolder } from '../../core/runs/ledger-key';
-import type { CompletionSpec } from '../../core/specs/completion';
+import type { CompletionSpec } from '../../core/contracts/completion';
+import { COMPLETIONS_PREFIX, ledgerFolder } from '../../core/storage/ledger-key';
 import { readRecord, type Store, writeRecord } from '../../core/storage/store';
 import type { Attributes } from '../cloudformation/reply';
 import type { ResourceEvent } from '../cloudformation/resource';

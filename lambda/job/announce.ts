@@ -1,8 +1,8 @@
 import { EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
-import type { JobSummary } from '../../core/jobs/job-files';
-import { EVENT_SOURCE, EVENT_TYPES } from '../../core/jobs/layout';
-import type { Execution } from '../../core/jobs/steps';
-import type { Summary } from '../../core/runs/collect/summary';
+import type { Execution } from '../../core/contracts/steps';
+import type { Summary } from '../../core/results/summary';
+import type { JobSummary } from '../../core/storage/job-files';
+import { EVENT_SOURCE, EVENT_TYPES } from '../../core/storage/layout';
 import { job, METRICS_NAME, store } from './job';
 import { stateMachineOf } from './lock';
 

@@ -1,14 +1,14 @@
+import { readSecret } from '../../core/aws/secrets';
+import { advanceBatches } from '../../core/engine/batches/advance';
+import { type NextRun, settleOpenBatches } from '../../core/engine/batches/earlier';
+import type { BatchPorts } from '../../core/engine/batches/open-batches';
+import type { Wait } from '../../core/engine/batches/timing';
 import { summaryOf, UserError } from '../../core/errors';
-import type { JobRun, RunRequest } from '../../core/jobs/job-files';
-import { readSecret } from '../../core/models/secrets';
-import { advanceBatches } from '../../core/runs/batches/advance';
-import { type Heir, settleOpenBatches } from '../../core/runs/batches/earlier';
-import type { BatchPorts } from '../../core/runs/batches/open-batches';
-import { findBatchRecord, hasOpenBatches } from '../../core/runs/batches/record';
-import type { Wait } from '../../core/runs/batches/timing';
-import type { Plan } from '../../core/runs/plan/plan';
-import type { Allowance, Ending } from '../../core/runs/work/round';
+import type { JobRun, RunRequest } from '../../core/storage/job-files';
 import { withLease } from '../../core/storage/lease';
+import { findBatchRecord, hasOpenBatches } from '../../core/storage/records/batches';
+import type { Plan } from '../../core/storage/records/prepared';
+import type { Allowance, Ending } from '../../core/storage/records/round';
 import { log } from '../log';
 import { type Clock, store } from './job';
 import { laneLease } from './turn';
@@ -27,11 +27,11 @@ export class JobBatches {
   }
 
   /** Ends the batches that another run or attempt left open. */
-  public async settleEarlier(heir: Omit<Heir, 'isStopped'>): Promise<Wait | undefined> {
+  public async settleEarlier(nextRun: Omit<NextRun, 'isStopped'>): Promise<Wait | undefined> {
     const record = await findBatchRecord(store);
     const isOurs = record?.run === this.run.id && record.round.attempt === this.request.attempt;
     if (isOurs || !record?.open.length) return undefined;
-    return this.asLane(() => settleOpenBatches(store, this.ports, { ...heir, isStopped: false }));
+    return this.asLane(() => settleOpenBatches(store, this.ports, { ...nextRun, isStopped: false }));
   }
 
   /** Undefined where the run does not use a Batch API. */

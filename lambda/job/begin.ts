@@ -1,10 +1,10 @@
-import { type JobRun, type RunRequest, runSuffixOf } from '../../core/jobs/job-files';
-import type { JobSpec } from '../../core/jobs/spec';
-import type { StartInput } from '../../core/jobs/start-input';
-import type { Cursor, Execution } from '../../core/jobs/steps';
-import { toScheduledTime } from '../../core/jobs/variables';
+import type { JobSpec } from '../../core/contracts/job';
+import { newRunId, timeOfRun } from '../../core/contracts/run-id';
+import type { StartInput } from '../../core/contracts/start-input';
+import type { Cursor, Execution } from '../../core/contracts/steps';
+import { toScheduledTime } from '../../core/contracts/variables';
 import { isObject, parseJson } from '../../core/json';
-import { newRunId, timeOfRun } from '../../core/runs/run-id';
+import { type JobRun, type RunRequest, runSuffixOf } from '../../core/storage/job-files';
 import { writeRecord } from '../../core/storage/store';
 import { job, store } from './job';
 import { takeLock } from './lock';

@@ -1,7 +1,7 @@
-import { type JobRun, partName } from '../../core/jobs/job-files';
-import type { Cursor } from '../../core/jobs/steps';
-import { collect } from '../../core/runs/collect/collect';
-import { newTotals, type Totals } from '../../core/runs/collect/totals';
+import type { Cursor } from '../../core/contracts/steps';
+import { collect } from '../../core/results/collect';
+import { newTotals, type Totals } from '../../core/results/totals';
+import { type JobRun, partName } from '../../core/storage/job-files';
 import { readRecord, writeRecord } from '../../core/storage/store';
 import { JobBatches, secondsOf } from './batches';
 import { type Clock, store } from './job';

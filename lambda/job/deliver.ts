@@ -1,12 +1,12 @@
 import { PublishCommand, SNSClient } from '@aws-sdk/client-sns';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
+import type { DeliverySpec, JobSpec } from '../../core/contracts/job';
+import { fillText } from '../../core/contracts/variables';
 import { QuotingError, UserError } from '../../core/errors';
-import type { JobRun } from '../../core/jobs/job-files';
-import type { DeliverySpec, JobSpec } from '../../core/jobs/spec';
-import { fillText } from '../../core/jobs/variables';
 import { type JsonObject, shorten } from '../../core/json';
-import type { Answer } from '../../core/models/answer';
-import { asText, choiceAsText, fieldAt, jsonOf } from '../../core/models/fields';
+import type { Answer } from '../../core/providers/replies/answer';
+import { asText, choiceAsText, fieldAt, jsonOf } from '../../core/providers/replies/fields';
+import type { JobRun } from '../../core/storage/job-files';
 
 /** SNS takes a subject of under 100 characters, on one line. */
 const MAX_SUBJECT = 96;

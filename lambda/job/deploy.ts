@@ -1,19 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
 import { SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
 import type { Context } from 'aws-lambda';
+import { s3ClientWithIamRetry, withIamRetry } from '../../core/aws/iam-retry';
+import { S3Store } from '../../core/aws/s3-store';
+import { fillJobSlots, type JobSpec } from '../../core/contracts/job';
+import { checkSchedule } from '../../core/contracts/schedule';
+import type { StartInput } from '../../core/contracts/start-input';
+import { PLACEHOLDER } from '../../core/contracts/templates';
 import { messageOf, summaryOf } from '../../core/errors';
-import { type DeployedJob, JobFiles } from '../../core/jobs/job-files';
-import { JOB_KEYS, jobRoot } from '../../core/jobs/layout';
-import { checkSchedule } from '../../core/jobs/schedule';
-import { fillJobSlots, type JobSpec } from '../../core/jobs/spec';
-import type { StartInput } from '../../core/jobs/start-input';
-import { checkRequest } from '../../core/models/check-request';
-import { PLACEHOLDER } from '../../core/runs/plan/templates';
-import { S3Store } from '../../core/storage/s3-store';
+import { checkRequest } from '../../core/providers/endpoints/check-request';
+import { type DeployedJob, JobFiles } from '../../core/storage/job-files';
+import { JOB_KEYS, jobRoot } from '../../core/storage/layout';
 import { writeRecord } from '../../core/storage/store';
 import { answerInTime, loadResource, type ResourceEvent } from '../cloudformation/resource';
 import { emitMetrics, log } from '../log';
-import { patientS3Client, whileDenied } from '../new-grants';
 import { dimensions } from './job';
 
 export type JobResourceEvent = ResourceEvent<{ StateMachine: string }>;
@@ -33,7 +33,7 @@ export function deploy(event: JobResourceEvent, context: Context): Promise<void>
 
 async function store(event: JobResourceEvent): Promise<void> {
   const { Bucket, StateMachine: stateMachine } = event.ResourceProperties;
-  const s3 = patientS3Client();
+  const s3 = s3ClientWithIamRetry();
   const resource = await loadResource<JobSpec>(event, s3);
   const spec = fillJobSlots(resource.spec, resource.values);
   checkRequest(spec.endpoint, spec.properties, { deferred: PLACEHOLDER });
@@ -51,7 +51,7 @@ async function store(event: JobResourceEvent): Promise<void> {
     stack: event.StackId,
     scheduledSince,
   });
-  // The alarm takes silence for a fault, so it needs a first reading.
+  // The alarm takes silence for a failure, so it needs a first reading.
   if (spec.schedule && !isSameSchedule) emitMetrics(dimensions, { MissedRuns: 0 });
   if (spec.runOnDeploy) await startAfterDeploy(stateMachine, event.RequestId);
 }
@@ -59,7 +59,7 @@ async function store(event: JobResourceEvent): Promise<void> {
 async function startAfterDeploy(stateMachineArn: string, requestId: string): Promise<void> {
   const input = JSON.stringify({ trigger: 'deploy' } satisfies StartInput);
   const start = new StartExecutionCommand({ stateMachineArn, name: `deploy-${requestId}`, input });
-  await whileDenied(() => new SFNClient().send(start)).catch((error) => {
+  await withIamRetry(() => new SFNClient().send(start)).catch((error) => {
     if (error.name !== 'ExecutionAlreadyExists') throw error;
   });
 }

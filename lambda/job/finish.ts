@@ -1,4 +1,10 @@
+import type { Cursor, Execution } from '../../core/contracts/steps';
 import { messageOf, summaryOf, UserError } from '../../core/errors';
+import { type Answer, readAnswer } from '../../core/providers/replies/answer';
+import { jsonOf } from '../../core/providers/replies/fields';
+import { reportPage } from '../../core/results/report/page';
+import { chunkResults } from '../../core/results/row-results';
+import { failedSummary, passes, type Summary } from '../../core/results/summary';
 import {
   type JobRun,
   type JobSummary,
@@ -6,15 +12,9 @@ import {
   type RunRequest,
   type SoleAnswer,
   timeOfResults,
-} from '../../core/jobs/job-files';
-import { ANSWER_FILE, JOB_KEYS } from '../../core/jobs/layout';
-import type { Cursor, Execution } from '../../core/jobs/steps';
-import { type Answer, readAnswer } from '../../core/models/answer';
-import { jsonOf } from '../../core/models/fields';
-import { reportPage } from '../../core/report/page';
-import { chunkResults } from '../../core/runs/collect/row-results';
-import { failedSummary, passes, type Summary } from '../../core/runs/collect/summary';
-import type { Plan } from '../../core/runs/plan/plan';
+} from '../../core/storage/job-files';
+import { ANSWER_FILE, JOB_KEYS } from '../../core/storage/layout';
+import type { Plan } from '../../core/storage/records/prepared';
 import { writeRecord } from '../../core/storage/store';
 import { emitMetrics, log } from '../log';
 import { announce, publicSummary } from './announce';

@@ -1,4 +1,4 @@
-import { nextTick } from '../../core/jobs/schedule';
+import { nextTick } from '../../core/contracts/schedule';
 import { emitMetrics } from '../log';
 import { type Clock, dimensions, job } from './job';
 import { clearInbox, expireRuns } from './retention';

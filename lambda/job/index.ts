@@ -1,6 +1,6 @@
 import type { Context } from 'aws-lambda';
+import type { Cursor, StepEvent } from '../../core/contracts/steps';
 import { messageOf, summaryOf, UserError } from '../../core/errors';
-import type { Cursor, StepEvent } from '../../core/jobs/steps';
 import { log } from '../log';
 import { begin } from './begin';
 import { collectResults } from './collect';

@@ -1,5 +1,5 @@
-import { JobFiles } from '../../core/jobs/job-files';
-import { S3Store, s3Client } from '../../core/storage/s3-store';
+import { S3Store, s3Client } from '../../core/aws/s3-store';
+import { JobFiles } from '../../core/storage/job-files';
 
 // Each job has a function of its own, which is told only where the job keeps its files.
 export const { BUCKET = '', ROOT = '', METRICS_NAME = '' } = process.env;

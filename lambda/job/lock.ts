@@ -1,5 +1,5 @@
 import { DescribeExecutionCommand, SFNClient } from '@aws-sdk/client-sfn';
-import type { Holder } from '../../core/jobs/job-files';
+import type { Holder } from '../../core/storage/job-files';
 import { job } from './job';
 
 const sfn = new SFNClient();

@@ -1,11 +1,11 @@
-import type { JobRun, RunRequest } from '../../core/jobs/job-files';
-import type { Cursor } from '../../core/jobs/steps';
+import type { Cursor } from '../../core/contracts/steps';
 import { isObject, parseJson, shorten } from '../../core/json';
-import { batchRecordOf, hasOpenBatches } from '../../core/runs/batches/record';
-import { failedSummary, type Summary, summarize } from '../../core/runs/collect/summary';
-import type { Plan } from '../../core/runs/plan/plan';
-import { type Ending, endingOf } from '../../core/runs/work/round';
-import { sumCounts } from '../../core/runs/work/tally';
+import { failedSummary, type Summary, summarize } from '../../core/results/summary';
+import type { JobRun, RunRequest } from '../../core/storage/job-files';
+import { batchRecordOf, hasOpenBatches } from '../../core/storage/records/batches';
+import type { Plan } from '../../core/storage/records/prepared';
+import { type Ending, endingOf } from '../../core/storage/records/round';
+import { sumCounts } from '../../core/storage/records/tally';
 import { findCollected } from './collect';
 import { job, store } from './job';
 import { withLimitsOf } from './turn';

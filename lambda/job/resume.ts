@@ -1,8 +1,8 @@
+import type { JobSpec } from '../../core/contracts/job';
 import { UserError } from '../../core/errors';
-import type { JobRun, RunRequest } from '../../core/jobs/job-files';
-import type { JobSpec } from '../../core/jobs/spec';
-import { isLimited, tighter } from '../../core/runs/budget/spend';
-import { isPriced, type Plan, reusedRows } from '../../core/runs/plan/plan';
+import { isLimited, tighter } from '../../core/providers/prices/spend';
+import type { JobRun, RunRequest } from '../../core/storage/job-files';
+import { isPriced, type Plan, reusedRows } from '../../core/storage/records/prepared';
 import { job, store } from './job';
 
 const START_ANEW = 'start a new run, which reuses the answers so far';

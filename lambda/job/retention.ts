@@ -1,6 +1,6 @@
-import type { JobRun, RunRequest } from '../../core/jobs/job-files';
-import { JOB_KEYS, PIPELINE_INBOX } from '../../core/jobs/layout';
-import { reusableAmong, splitRuns } from '../../core/jobs/reuse-window';
+import { reusableAmong, splitRuns } from '../../core/engine/prepare/reuse-window';
+import type { JobRun, RunRequest } from '../../core/storage/job-files';
+import { JOB_KEYS, PIPELINE_INBOX } from '../../core/storage/layout';
 import { readRecord, writeRecord } from '../../core/storage/store';
 import { type Clock, job, store } from './job';
 import { activeRun } from './lock';

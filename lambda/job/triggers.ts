@@ -1,13 +1,13 @@
 import { hash } from 'node:crypto';
 import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
+import { findObject } from '../../core/aws/s3-dataset';
+import type { JobSpec } from '../../core/contracts/job';
+import { intervalMs } from '../../core/contracts/schedule';
+import { parseStartInput, type StartInput } from '../../core/contracts/start-input';
+import type { Execution } from '../../core/contracts/steps';
 import { isClutter } from '../../core/datasets/formats';
-import type { DeployedJob } from '../../core/jobs/job-files';
-import { findObject } from '../../core/jobs/s3-dataset';
-import { intervalMs } from '../../core/jobs/schedule';
-import type { JobSpec } from '../../core/jobs/spec';
-import { parseStartInput, type StartInput } from '../../core/jobs/start-input';
-import type { Execution } from '../../core/jobs/steps';
 import { isObject } from '../../core/json';
+import type { DeployedJob } from '../../core/storage/job-files';
 import { readRecord, writeRecord } from '../../core/storage/store';
 import { BUCKET, ROOT, s3, store } from './job';
 

@@ -1,8 +1,8 @@
+import type { Cursor } from '../../core/contracts/steps';
 import { UserError } from '../../core/errors';
-import type { JobRun, RunRequest } from '../../core/jobs/job-files';
-import type { Cursor } from '../../core/jobs/steps';
-import type { Plan } from '../../core/runs/plan/plan';
+import type { JobRun, RunRequest } from '../../core/storage/job-files';
 import { isLeased } from '../../core/storage/lease';
+import type { Plan } from '../../core/storage/records/prepared';
 import { job, store } from './job';
 
 const LANE_LEASES = 'lane-leases/';

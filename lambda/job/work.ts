@@ -1,11 +1,11 @@
-import type { JobRun } from '../../core/jobs/job-files';
-import type { LaneCursor } from '../../core/jobs/steps';
-import { readSecret } from '../../core/models/secrets';
-import { isPriced, type Plan } from '../../core/runs/plan/plan';
-import { workLane } from '../../core/runs/work/lane';
-import type { Ending, LaneRecord, Round } from '../../core/runs/work/round';
-import { type Counts, sumCounts } from '../../core/runs/work/tally';
+import { readSecret } from '../../core/aws/secrets';
+import type { LaneCursor } from '../../core/contracts/steps';
+import { workLane } from '../../core/engine/work/lane';
+import type { JobRun } from '../../core/storage/job-files';
 import { withLease } from '../../core/storage/lease';
+import { isPriced, type Plan } from '../../core/storage/records/prepared';
+import type { Ending, LaneRecord, Round } from '../../core/storage/records/round';
+import { type Counts, sumCounts } from '../../core/storage/records/tally';
 import { readRecord } from '../../core/storage/store';
 import { emitMetrics, log } from '../log';
 import { type Clock, dimensions, job, store } from './job';
@@ -45,7 +45,7 @@ export async function work(cursor: LaneCursor, clock: Clock): Promise<LaneCursor
     run: run.id,
     lane: cursor.lane,
     ending: ending?.kind,
-    fault: ending?.kind === 'fault' ? ending.fault.summary : undefined,
+    failure: ending?.kind === 'failure' ? ending.failure.summary : undefined,
   });
   return ending?.kind === 'paused' ? after(true, Date.now() + ending.waitSeconds * 1000) : after(false);
 }

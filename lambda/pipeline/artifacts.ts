@@ -2,10 +2,10 @@ import type { Readable } from 'node:stream';
 import { GetObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
 import type { CodePipelineEvent } from 'aws-lambda';
+import { ARTIFACT_LIMITS, Archive } from '../../core/datasets/archive';
 import { sizeInWords } from '../../core/datasets/limits';
 import { UserError } from '../../core/errors';
-import { ARTIFACT_LIMITS, Archive } from '../../core/pipelines/archive';
-import { configFor } from './reach';
+import { configFor } from './job-access';
 
 export type PipelineJob = CodePipelineEvent['CodePipeline.job'];
 

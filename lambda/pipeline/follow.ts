@@ -1,23 +1,23 @@
 import { Readable } from 'node:stream';
 import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { DescribeExecutionCommand } from '@aws-sdk/client-sfn';
-import { JobRun, type JobSummary, runSuffixOf, type SoleAnswer } from '../../core/jobs/job-files';
-import { ANSWER_FILE, JOB_KEYS } from '../../core/jobs/layout';
-import type { ActionSpec } from '../../core/pipelines/action';
-import { zipped } from '../../core/pipelines/archive';
-import { outputVariables, type PassedRun } from '../../core/pipelines/output-variables';
-import { passes } from '../../core/runs/collect/summary';
+import type { ActionSpec } from '../../core/contracts/action';
+import { zipped } from '../../core/datasets/archive';
+import { outputVariables, type PassedRun } from '../../core/results/output-variables';
+import { passes } from '../../core/results/summary';
+import { JobRun, type JobSummary, runSuffixOf, type SoleAnswer } from '../../core/storage/job-files';
+import { ANSWER_FILE, JOB_KEYS } from '../../core/storage/layout';
 import { readRecord } from '../../core/storage/store';
 import { type PipelineJob, writeArtifact } from './artifacts';
-import { describeFailure, detailOf, findExcuse } from './excuses';
-import { type ReachedJob, reach } from './reach';
+import { type ReachedJob, reach } from './job-access';
+import { describeFailure, detailOf, findExcuse } from './overrides';
 import { linkTo, type Outcome } from './report';
 
 /** Looks at the run once. The pipeline goes on only if the run passed or has an excuse. */
 export async function follow(action: ActionSpec, job: PipelineJob, execution: string): Promise<Outcome> {
   const reached = await reach(action, job.id);
   const { status, cause } = await reached.sfn.send(new DescribeExecutionCommand({ executionArn: execution }));
-  if (status === 'RUNNING') return { kind: 'running', execution, faults: 0 };
+  if (status === 'RUNNING') return { kind: 'running', execution, failures: 0 };
 
   const found = await findSummary(reached, execution);
   if (!found || (passes(found) && status !== 'SUCCEEDED')) {

@@ -1,6 +1,6 @@
 import type { CodePipelineEvent, Context } from 'aws-lambda';
+import type { ActionSpec } from '../../core/contracts/action';
 import { messageOf, summaryOf, UserError } from '../../core/errors';
-import type { ActionSpec } from '../../core/pipelines/action';
 import { log } from '../log';
 import type { PipelineJob } from './artifacts';
 import { follow } from './follow';
@@ -9,7 +9,7 @@ import { start } from './start';
 
 const action: ActionSpec = JSON.parse(process.env.ACTION as string);
 /** How many looks in a row may go wrong before we give up on a run, which may have taken hours. */
-const MAX_FAULTS = 5;
+const MAX_FAILURES = 5;
 
 /**
  * The first event starts the run. Each reply with a continuation token brings another event, which looks at it.
@@ -31,11 +31,11 @@ async function outcomeOf(job: PipelineJob, deadline: AbortSignal): Promise<Outco
     const work = token ? follow(action, job, token.execution) : start(action, job, deadline);
     return await Promise.race([work, outOfTime(deadline)]);
   } catch (error) {
-    const isMistake = error instanceof UserError;
-    log({ job: job.id, error: isMistake ? summaryOf(error) : (error as Error).name });
-    if (token && !isMistake && token.faults < MAX_FAULTS)
-      return { kind: 'running', execution: token.execution, faults: token.faults + 1 };
-    const message = isMistake ? messageOf(error) : `The action failed (${String(error)}); retry it`;
+    const isUserError = error instanceof UserError;
+    log({ job: job.id, error: isUserError ? summaryOf(error) : (error as Error).name });
+    if (token && !isUserError && token.failures < MAX_FAILURES)
+      return { kind: 'running', execution: token.execution, failures: token.failures + 1 };
+    const message = isUserError ? messageOf(error) : `The action failed (${String(error)}); retry it`;
     return { kind: 'failed', execution: token?.execution, message };
   }
 }

@@ -5,7 +5,7 @@ import {
 } from '@aws-sdk/client-codepipeline';
 import { shorten } from '../../core/json';
 import { log } from '../log';
-import { TIMEOUTS } from './reach';
+import { TIMEOUTS } from './job-access';
 
 /** These leave room for the link within CodePipeline's 5,000 and 2,048 characters. */
 const MAX_MESSAGE = 4400;
@@ -22,11 +22,11 @@ export interface Continuation {
   readonly version: 1;
   readonly execution: string;
   /** How many looks in a row went wrong. */
-  readonly faults: number;
+  readonly failures: number;
 }
 
 export type Outcome =
-  | { readonly kind: 'running'; readonly execution: string; readonly faults: number }
+  | { readonly kind: 'running'; readonly execution: string; readonly failures: number }
   | {
       readonly kind: 'passed';
       readonly execution: string;
@@ -76,6 +76,6 @@ function send(jobId: string, outcome: Outcome): Promise<unknown> {
   );
 }
 
-function tokenOf({ execution, faults }: Omit<Continuation, 'version'>): string {
-  return JSON.stringify({ version: 1, execution, faults } satisfies Continuation);
+function tokenOf({ execution, failures }: Omit<Continuation, 'version'>): string {
+  return JSON.stringify({ version: 1, execution, failures } satisfies Continuation);
 }

@@ -1,19 +1,19 @@
 import { isUtf8 } from 'node:buffer';
 import { StartExecutionCommand } from '@aws-sdk/client-sfn';
 import pMap from 'p-map';
+import { S3Store, s3Client } from '../../core/aws/s3-store';
+import type { ActionSpec } from '../../core/contracts/action';
+import type { StartInput } from '../../core/contracts/start-input';
+import { decodeVariables, type VariableTexts } from '../../core/contracts/user-parameters';
+import type { Archive } from '../../core/datasets/archive';
 import { LIMITS, sizeInWords } from '../../core/datasets/limits';
 import type { SourceFile } from '../../core/datasets/rows';
 import { utf8Chunks } from '../../core/datasets/text';
 import { UserError } from '../../core/errors';
-import { PIPELINE_INBOX } from '../../core/jobs/layout';
-import type { StartInput } from '../../core/jobs/start-input';
-import type { ActionSpec } from '../../core/pipelines/action';
-import type { Archive } from '../../core/pipelines/archive';
-import { decodeVariables, type VariableTexts } from '../../core/pipelines/user-parameters';
-import { S3Store, s3Client } from '../../core/storage/s3-store';
+import { PIPELINE_INBOX } from '../../core/storage/layout';
 import { readRecord, type Store } from '../../core/storage/store';
 import { type PipelineJob, readArtifact } from './artifacts';
-import { type ReachedJob, reach } from './reach';
+import { type ReachedJob, reach } from './job-access';
 import type { Outcome } from './report';
 
 const UPLOADS_AT_ONCE = 8;
@@ -54,7 +54,7 @@ export async function start(action: ActionSpec, job: PipelineJob, deadline: Abor
     fresh: false,
     occasion: pipelineExecution,
   });
-  return { kind: 'running', execution, faults: 0 };
+  return { kind: 'running', execution, failures: 0 };
 }
 
 async function readText(file: SourceFile, room: number): Promise<Buffer> {

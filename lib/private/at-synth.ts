@@ -2,7 +2,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Stack, Stage, Token } from 'aws-cdk-lib';
 import type { IConstruct } from 'constructs';
-import { ENTRIES_FOLDER, ENTRY_VERSION, type Entry } from '../../core/specs/assembly';
+import { ENTRIES_FOLDER, ENTRY_VERSION, type Entry } from '../../core/contracts/assembly';
 
 type EntryDetails<Each = Entry> = Each extends Entry ? Omit<Each, 'version' | 'path' | 'stage' | 'stack'> : never;
 

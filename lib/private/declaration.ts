@@ -1,14 +1,14 @@
 import { Annotations, Token } from 'aws-cdk-lib';
 import type { IConstruct } from 'constructs';
+import { escapeSlots, SLOT } from '../../core/contracts/slots';
 import { UserError } from '../../core/errors';
 import { isObject, type JsonObject } from '../../core/json';
-import { checkEndpoint } from '../../core/models/check-endpoint';
-import { checkRequest } from '../../core/models/check-request';
-import type { EndpointSpec } from '../../core/models/endpoint';
-import { underTypedKeys } from '../../core/properties/check';
-import type { ChatRequest } from '../../core/properties/schema';
-import { fold } from '../../core/properties/spelling';
-import { escapeSlots, SLOT } from '../../core/specs/slots';
+import { checkEndpoint } from '../../core/providers/endpoints/check-endpoint';
+import { checkRequest } from '../../core/providers/endpoints/check-request';
+import type { EndpointSpec } from '../../core/providers/endpoints/spec';
+import { underTypedKeys } from '../../core/request/check';
+import type { ChatRequest } from '../../core/request/schema';
+import { fold } from '../../core/request/spelling';
 import type { ModelEndpoint } from '../model-endpoint';
 import type { Slots } from './slots';
 

@@ -2,10 +2,10 @@ import { UserError } from '../../core/errors';
 import { checkExpectation } from '../../core/gates/check';
 import type { ExpectationSpec } from '../../core/gates/expectations';
 import type { GateSpec } from '../../core/gates/gate';
-import type { ChatRequest } from '../../core/properties/schema';
-import type { Reading } from '../../core/runs/readings';
+import type { ChatRequest } from '../../core/request/schema';
+import type { Attribute } from '../../core/results/attributes';
 import type { GateOptions } from '../expectation';
-import { checkReading } from './readings';
+import { checkAttribute } from './attributes';
 import type { Slots } from './slots';
 
 /** Checks a construct's expectations against its request. Text that matches `deferred` is known only later. */
@@ -33,13 +33,13 @@ export function gateOf(
   });
   for (const expectation of gate.expectations) {
     checkExpectation(expectation, deferred);
-    const reading = readingOf(expectation);
-    if (reading && !deferred.test(JSON.stringify(reading))) checkReading(reading, request);
+    const attribute = attributeOf(expectation);
+    if (attribute && !deferred.test(JSON.stringify(attribute))) checkAttribute(attribute, request);
   }
   return gate;
 }
 
-function readingOf(expectation: ExpectationSpec): Reading | undefined {
+function attributeOf(expectation: ExpectationSpec): Attribute | undefined {
   if ('field' in expectation) return { of: 'field', path: expectation.field };
   return expectation.kind === 'calledTool' ? { of: 'toolArguments', tool: expectation.tool } : undefined;
 }

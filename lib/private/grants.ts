@@ -4,8 +4,8 @@ import type * as kms from 'aws-cdk-lib/aws-kms';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
 import type * as secretsmanager from 'aws-cdk-lib/aws-secretsmanager';
 import type { IConstruct } from 'constructs';
+import { PLACEHOLDER } from '../../core/contracts/templates';
 import { UserError } from '../../core/errors';
-import { PLACEHOLDER } from '../../core/runs/plan/templates';
 
 // These grants go on the principal only. The CDK's own also edit key policies, which makes a cycle when
 // the key is in another stack, and they open more than we use.

@@ -1,9 +1,9 @@
 import { type IResolvable, Lazy } from 'aws-cdk-lib';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
+import type { CompletionSpec } from '../../core/contracts/completion';
+import { type ResourceProperties, templateJson } from '../../core/contracts/resource';
 import type { JsonObject } from '../../core/json';
-import type { CompletionSpec } from '../../core/specs/completion';
-import { type ResourceProperties, templateJson } from '../../core/specs/resource';
 import { grantReadAsset, jsonAsset } from './json-asset';
 import type { Slots } from './slots';
 

@@ -9,10 +9,10 @@ import {
   Tokenization,
 } from 'aws-cdk-lib';
 import type { IConstruct } from 'constructs';
+import type { SlotSource } from '../../core/contracts/assembly';
+import { escapeSlots, slotMarker } from '../../core/contracts/slots';
 import { UserError } from '../../core/errors';
 import { isObject, type JsonObject } from '../../core/json';
-import type { SlotSource } from '../../core/specs/assembly';
-import { escapeSlots, slotMarker } from '../../core/specs/slots';
 import { mistake } from './mistakes';
 
 export const COMPLETION_RESOURCE_TYPE = 'Custom::ChatCompletion';

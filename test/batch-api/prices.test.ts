@@ -1,4 +1,4 @@
-import { batchPriceOf } from '../../core/runs/budget/check';
+import { batchPriceOf } from '../../core/providers/prices/lookup';
 
 const rates = (server, model, price?) => {
   const endpoint = { protocol: 'chat' as const, server, baseUrl: 'https://llm.example.com/v1' };

@@ -1,4 +1,4 @@
-import { cancelTimeOf, waitFor } from '../../core/runs/batches/timing';
+import { cancelTimeOf, waitFor } from '../../core/engine/batches/timing';
 
 const MINUTE = 60_000;
 

@@ -6,8 +6,9 @@ import {
   StopModelInvocationJobCommand,
 } from '@aws-sdk/client-bedrock';
 import OpenAI, { AzureOpenAI, toFile } from 'openai';
-import { batchConnection, batchServiceFor, type Submission } from '../../core/models/batch-apis/service';
-import { BEDROCK_BASE_URL } from '../../core/models/endpoint';
+import { batchConnection, batchServiceFor } from '../../core/engine/batches/service';
+import type { Submission } from '../../core/providers/batch-apis/service';
+import { BEDROCK_BASE_URL } from '../../core/providers/endpoints/endpoint';
 import { numbered, useBatch } from '../support/batch';
 import { startCli } from '../support/cli';
 import { FakeAws } from '../support/cloud/fake-aws';

@@ -89,10 +89,10 @@ test.each([
 ])('a row with %s fails alone, and is not quoted', async (_, line, message) => {
   const rows = await read('a.csv', Buffer.from(`id,text\n${line}\n2,"b"\n`, 'latin1'), ['text']);
   expect(rows).toEqual([
-    { file: 'a.csv', line: 2, problem: expect.stringMatching(message) },
+    { file: 'a.csv', line: 2, error: expect.stringMatching(message) },
     { file: 'a.csv', line: 3, values: { id: '2', text: 'b' } },
   ]);
-  expect(rows[0].problem).not.toContain('secret');
+  expect(rows[0].error).not.toContain('secret');
 });
 
 test('a TSV value may begin with a quotation', async () => {

@@ -42,10 +42,10 @@ test.each([
   for (const [file, content] of Object.entries(files)) {
     const rows = await read(file, Buffer.from(content, 'latin1'), ['text']);
     expect(rows).toEqual([
-      { file, line: 2, problem: expect.stringMatching(message) },
+      { file, line: 2, error: expect.stringMatching(message) },
       { file, line: 3, values: { text: 'b' } },
     ]);
-    expect(rows[0].problem).not.toContain('secret');
+    expect(rows[0].error).not.toContain('secret');
   }
 });
 

@@ -35,7 +35,7 @@ test.each([0, 1, 2, 3, 5])('only the needed columns are read, after skipping %i 
 
 test('a row with bytes that are not text fails alone', async () => {
   const rows = await readFixture('groups.parquet', { columns: ['blob'] });
-  expect(rows.map((row) => row.values?.blob ?? row.problem)).toEqual([
+  expect(rows.map((row) => row.values?.blob ?? row.error)).toEqual([
     'a',
     expect.stringMatching(/"blob".*UTF-8/),
     'c',

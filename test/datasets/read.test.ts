@@ -42,8 +42,8 @@ describe('a folder', () => {
     const big = gzipSync(Buffer.alloc(11 * 1024 ** 2, 'a'));
     const rows = await readFolder({ 'a.pdf': '%PDF-1.7', 'b.txt.gz': big, 'c.txt': 'fine' });
     expect(rows).toMatchObject([
-      { problem: expect.stringContaining('PDF') },
-      { problem: expect.stringContaining('10 MB') },
+      { error: expect.stringContaining('PDF') },
+      { error: expect.stringContaining('10 MB') },
       { values: { text: 'fine' } },
     ]);
   });

@@ -1,5 +1,5 @@
 import Papa from 'papaparse';
-import { formatOfPath, resultWriter } from '../../core/datasets/results';
+import { formatOfPath, resultWriter } from '../../core/results/writers';
 import { userError } from './support';
 
 const PLAIN = { carried: [], fields: [], json: false, tools: false, choices: 1, expectations: false };

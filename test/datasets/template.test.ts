@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { PromptTemplate } from '../../core/datasets/template';
+import { PromptTemplate } from '../../core/request/templates/template';
 import { userError } from './support';
 
 const render = (source, values = {}, shared?) => new PromptTemplate(source, 'prompt').render(values, shared);

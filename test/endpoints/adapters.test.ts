@@ -1,7 +1,7 @@
-import { checkRequest } from '../../core/models/check-request';
-import { limitsOf } from '../../core/models/endpoint';
-import { protocolFor } from '../../core/models/protocols/protocol';
-import { requestSchema } from '../../core/properties/schema';
+import { checkRequest } from '../../core/providers/endpoints/check-request';
+import { limitsOf } from '../../core/providers/endpoints/endpoint';
+import { protocolFor } from '../../core/providers/protocols/adapters';
+import { requestSchema } from '../../core/request/schema';
 import { streams } from '../support/fake-model';
 import { converseReply, HI, outputText, responsesReply, useEndpoints } from './support';
 
@@ -99,9 +99,9 @@ test.each<any>([
   ],
   ['interrupted', RESPONSES, streams([cut])],
   ['throttled', RESPONSES, streams([cut, { type: 'error', code: 'rate_limit_exceeded', message: 'Slow' }])],
-])('%s is the fault in reply %#', async (code, kind, reply) => {
+])('%s is the failure in reply %#', async (code, kind, reply) => {
   world.model.reply(reply);
-  expect((await world.client(kind).call(HI)).fault?.code).toBe(code);
+  expect((await world.client(kind).call(HI)).failure?.code).toBe(code);
 });
 
 test('a streamed response gives its answer, without the commentary', async () => {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { CfnParameter } from 'aws-cdk-lib';
 import { Annotations, Match } from 'aws-cdk-lib/assertions';
 import { ChatCompletion, ModelEndpoint, ModelServer, OpenAiApi } from 'cdk-chat-completions';
-import { baseUrlOf, priceProviderOf } from '../../core/models/endpoint';
+import { baseUrlOf, priceProviderOf } from '../../core/providers/endpoints/endpoint';
 import { withSupportTable } from '../../scripts/endpoint-table';
 import { ROOT } from '../support/cli';
 import { says } from '../support/fake-model';

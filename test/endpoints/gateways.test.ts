@@ -4,7 +4,7 @@ import { createServer as createTlsServer } from 'node:https';
 import { connect } from 'node:net';
 import { pipeline } from 'node:stream';
 import { generate } from 'selfsigned';
-import { sapEndpoint } from '../../core/models/sap';
+import { sapEndpoint } from '../../core/providers/endpoints/sap';
 import { completion } from '../support/fake-model';
 import { HI, secret, useEndpoints } from './support';
 
@@ -56,7 +56,7 @@ async function startProxy() {
 
 test('a private certificate is trusted only with its CA bundle', async () => {
   const baseUrl = await startTls(completion('Hello'));
-  expect((await world.client({ baseUrl }).call(HI)).fault.summary).toContain('CA bundle');
+  expect((await world.client({ baseUrl }).call(HI)).failure.summary).toContain('CA bundle');
   expect((await world.client({ baseUrl, caBundle: cert }).call(HI)).answer).toBeDefined();
 });
 
@@ -79,8 +79,11 @@ test("the token service is reached through the proxy too, and neither host sees 
 
 test("a proxy's refusal names the proxy", async () => {
   const { url } = await startProxy();
-  const { fault } = await world.client({ proxy: { url } }).call(HI);
-  expect(fault).toMatchObject({ code: 'unauthorized', summary: expect.stringMatching(/through the proxy .*HTTP 407/) });
+  const { failure } = await world.client({ proxy: { url } }).call(HI);
+  expect(failure).toMatchObject({
+    code: 'unauthorized',
+    summary: expect.stringMatching(/through the proxy .*HTTP 407/),
+  });
 });
 
 test('an x509 service key signs in with its certificate', async () => {

@@ -1,6 +1,6 @@
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { ModelEndpoint, ModelServer, OpenAiApi, SapModelFamily } from 'cdk-chat-completions';
-import { ModelClient } from '../../core/models/client';
+import { ModelClient } from '../../core/providers/client';
 import { callsTool, fails, says } from '../support/fake-model';
 import { serve } from '../support/http';
 import { API_KEY, useWorld } from '../support/world';

@@ -1,5 +1,5 @@
-import { FAULT_KINDS } from '../../core/models/faults';
-import { sapEndpoint } from '../../core/models/sap';
+import { sapEndpoint } from '../../core/providers/endpoints/sap';
+import { FAILURE_KINDS } from '../../core/providers/replies/failures';
 import { fails, says } from '../support/fake-model';
 import { CLIENT_SECRET, HI, useEndpoints } from './support';
 
@@ -24,7 +24,7 @@ test('each time that a token expires mid-run, all callers share one new token an
     world.model.reply(({ headers }) =>
       headers.authorization.endsWith(`-${current}`) ? says('Hello') : { ...expired, delayMs: 5 * refusals++ },
     );
-    expect((await wave(client)).map(({ fault }) => fault)).toEqual(Array(20).fill(undefined));
+    expect((await wave(client)).map(({ failure }) => failure)).toEqual(Array(20).fill(undefined));
     expect(world.tokens.issued).toBe(current);
     expect(world.model.requests).toHaveLength(current === 1 ? 20 : 40);
   }
@@ -32,7 +32,7 @@ test('each time that a token expires mid-run, all callers share one new token an
 
 test('a second 401 is unauthorized', async () => {
   world.model.reply(expired);
-  expect((await sap().call(HI)).fault).toMatchObject({
+  expect((await sap().call(HI)).failure).toMatchObject({
     code: 'unauthorized',
     summary: expect.stringContaining('service key'),
   });
@@ -58,11 +58,11 @@ test('while the token service fails, a token that is still good is used', async 
 });
 
 test.each([[fails(503)], [fails(429)], [{ reset: true }], [{ body: {} }]])(
-  'a passing fault of the token service is unbilled and worth more tries: %j',
+  'a passing failure of the token service is unbilled and worth more tries: %j',
   async (reply) => {
     const client = sap();
     world.tokens.script = [reply];
-    const { tries, billed } = FAULT_KINDS[(await client.call(HI)).fault.code];
+    const { tries, billed } = FAILURE_KINDS[(await client.call(HI)).failure.code];
     expect([tries >= 10, billed]).toEqual([true, false]);
     expect((await client.call(HI)).answer).toBeDefined();
   },
@@ -71,7 +71,7 @@ test.each([[fails(503)], [fails(429)], [{ reset: true }], [{ body: {} }]])(
 test('a refused client is unauthorized, and its secret is not quoted in any form', async () => {
   const description = `Bad secret ${CLIENT_SECRET}, sent as ${encodeURIComponent(CLIENT_SECRET)}`;
   world.tokens.script = [{ status: 400, body: { error: 'invalid_client', error_description: description } }];
-  expect((await sap().call(HI)).fault).toMatchObject({
+  expect((await sap().call(HI)).failure).toMatchObject({
     code: 'unauthorized',
     detail: 'Bad secret <key>, sent as <key>',
   });

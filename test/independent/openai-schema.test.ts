@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import Ajv from 'ajv/dist/2019';
-import { type EndpointSpec, OPENAI_BASE_URL, rulesOf } from '../../core/models/endpoint';
-import { ChatProtocol } from '../../core/models/protocols/chat';
-import { checkProperties } from '../../core/properties/check';
-import { requestSchema } from '../../core/properties/schema';
+import { OPENAI_BASE_URL, rulesOf } from '../../core/providers/endpoints/endpoint';
+import type { EndpointSpec } from '../../core/providers/endpoints/spec';
+import { ChatProtocol } from '../../core/providers/protocols/chat';
+import { checkProperties } from '../../core/request/check';
+import { requestSchema } from '../../core/request/schema';
 import { REQUEST_SCHEMA_PATH } from './support/tools';
 
 const BASE = { Model: 'gpt-4o-mini', Messages: [{ role: 'user', content: 'Answer in JSON.' }] };

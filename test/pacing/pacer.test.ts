@@ -1,5 +1,5 @@
 import profiles from '../../bench/profiles.json';
-import { Pacer } from '../../core/models/pacing/pacer';
+import { Pacer } from '../../core/providers/pacing/pacer';
 import { simulate } from './simulation';
 
 const { requests, tokens, slots, queue } = profiles;

@@ -104,7 +104,7 @@ export class SimulatedEndpoint {
     this.peakInFlight = Math.max(this.peakInFlight, ++this.inFlight);
     const afterMs = this.drawDelay(clock.now);
     clock.after(afterMs, () => this.inFlight--);
-    if (this.random() < profile.faults) return { afterMs, feedback: { outcome: 'faulted', headers: {} } };
+    if (this.random() < profile.faults) return { afterMs, feedback: { outcome: 'failed', headers: {} } };
     const inputTokens = Math.ceil(size.promptCharacters / profile.charactersPerToken);
     const usage = { inputTokens, outputTokens: OUTPUT_TOKENS };
     return { afterMs, feedback: { outcome: 'answered', headers: this.headers(), usage } };

@@ -1,5 +1,5 @@
 // The benchmark's metered endpoint and a batch client, on a simulated clock.
-import { Pacer } from '../../core/models/pacing/pacer';
+import { Pacer } from '../../core/providers/pacing/pacer';
 import { SimulatedEndpoint } from './simulated-endpoint';
 
 const STARTUP_MS = 300;

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CloudAssembly } from 'aws-cdk-lib/cx-api';
-import { fillText } from '../../core/jobs/variables';
-import { ENTRIES_FOLDER } from '../../core/specs/assembly';
+import { ENTRIES_FOLDER } from '../../core/contracts/assembly';
+import { fillText } from '../../core/contracts/variables';
 import { jsonLines, promptOf } from '../support/batch';
 import { cli } from '../support/cli';
 import { synthExample } from '../support/examples';

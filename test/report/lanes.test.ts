@@ -1,5 +1,5 @@
-import { mergeLatencies, mergeTimelines } from '../../core/report/lanes';
-import { newTally } from '../../core/runs/work/tally';
+import { mergeLatencies, mergeTimelines } from '../../core/results/report/lanes';
+import { newTally } from '../../core/storage/records/tally';
 
 const DAY = 86_400;
 

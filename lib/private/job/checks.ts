@@ -1,16 +1,16 @@
 import { Stack, Token } from 'aws-cdk-lib';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
+import type { JobSpec } from '../../../core/contracts/job';
+import { checkSchedule } from '../../../core/contracts/schedule';
+import { openNames, requiredNames, suppliedNames } from '../../../core/contracts/variables';
 import { checkHeader } from '../../../core/datasets/header';
 import { UserError } from '../../../core/errors';
-import { jobRoot } from '../../../core/jobs/layout';
-import { checkSchedule } from '../../../core/jobs/schedule';
-import type { JobSpec } from '../../../core/jobs/spec';
-import { openNames, requiredNames, suppliedNames } from '../../../core/jobs/variables';
-import { checkBatchApi, checkBatchRequest, LONGEST_WAIT_SECONDS } from '../../../core/models/batch-apis/terms';
-import type { ChatRequest } from '../../../core/properties/schema';
-import { checkBudget, priceOf } from '../../../core/runs/budget/check';
+import { checkBatchApi, checkBatchRequest, LONGEST_WAIT_SECONDS } from '../../../core/providers/endpoints/batch-api';
+import { checkBudget, priceOf } from '../../../core/providers/prices/lookup';
+import type { ChatRequest } from '../../../core/request/schema';
+import { jobRoot } from '../../../core/storage/layout';
 import type { CompletionJobProps } from '../../completion-job-props';
-import { checkReading } from '../readings';
+import { checkAttribute } from '../attributes';
 import { DEFERRED, scheduleOf } from './spec';
 
 /** Refuses at synth what would otherwise fail a deploy, or the first run in the night. */
@@ -26,7 +26,7 @@ export function checkJob(props: CompletionJobProps, spec: JobSpec, request: Chat
     throw new UserError('passRate needs something to pass; add expect');
   if (props.alarmTopic && props.alarms === false)
     throw new UserError('alarmTopic is told of alarms, which are turned off; remove one of the two');
-  for (const { field } of spec.deliveries) if (field) checkReading({ of: 'field', path: field }, request);
+  for (const { field } of spec.deliveries) if (field) checkAttribute({ of: 'field', path: field }, request);
 }
 
 function checkDataset(props: CompletionJobProps, spec: JobSpec, bucket: s3.IBucket): void {

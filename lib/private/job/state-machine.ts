@@ -3,7 +3,7 @@ import type * as lambda from 'aws-cdk-lib/aws-lambda';
 import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import * as tasks from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import { Construct } from 'constructs';
-import type { Cursor, Step } from '../../../core/jobs/steps';
+import type { Cursor, Step } from '../../../core/contracts/steps';
 import { acknowledge } from '../nag';
 
 const { JsonPath, Condition } = sfn;

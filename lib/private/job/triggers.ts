@@ -7,8 +7,8 @@ import * as scheduler from 'aws-cdk-lib/aws-scheduler';
 import * as schedulerTargets from 'aws-cdk-lib/aws-scheduler-targets';
 import type * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import type { StartInput } from '../../../core/jobs/start-input';
-import type { StepEvent } from '../../../core/jobs/steps';
+import type { StartInput } from '../../../core/contracts/start-input';
+import type { StepEvent } from '../../../core/contracts/steps';
 import type { CompletionJobProps } from '../../completion-job-props';
 import { fixedPrefixOf } from '../grants';
 

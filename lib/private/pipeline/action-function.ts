@@ -3,16 +3,16 @@ import type * as codepipeline from 'aws-cdk-lib/aws-codepipeline';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import type * as lambda from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
+import type { ActionSpec } from '../../../core/contracts/action';
+import { encodeVariables } from '../../../core/contracts/user-parameters';
 import { mapValues } from '../../../core/json';
-import type { ActionSpec } from '../../../core/pipelines/action';
-import { encodeVariables } from '../../../core/pipelines/user-parameters';
 import type { CompletionActionProps } from '../../completion-action';
 import { allow } from '../grants';
 import { grantReadAsset, jsonAsset } from '../json-asset';
 import { at } from '../mistakes';
 import { bundledFunction } from '../resources';
 import { Door, grantRun, knownName } from './door';
-import { artifactFile, checkInputs, LATE_VALUE, lengthProblems, namespaceProblems } from './inputs';
+import { artifactFile, checkInputs, LATE_VALUE, lengthErrors, namespaceErrors } from './inputs';
 import type { Reads } from './reads';
 
 /** The function that CodePipeline invokes for one action. It lives in the pipeline's stack, wherever the job is. */
@@ -50,7 +50,7 @@ export class ActionFunction extends Construct {
     grantReadAsset(this.handler, asset);
     this.userParameters = userParameters;
     this.node.addValidation({
-      validate: () => [...namespaceProblems(pipeline, userParameters), ...lengthProblems(this, userParameters)],
+      validate: () => [...namespaceErrors(pipeline, userParameters), ...lengthErrors(this, userParameters)],
     });
 
     const produce = (): ActionSpec => ({

@@ -3,9 +3,9 @@ import { Aws, Stack, Token } from 'aws-cdk-lib';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import * as ssm from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
+import type { CrossStackAccess, JobAddress } from '../../../core/contracts/action';
 import { UserError } from '../../../core/errors';
-import { ANSWER_FILE, JOB_KEYS, PIPELINE_INBOX } from '../../../core/jobs/layout';
-import type { JobAddress, JobDoor } from '../../../core/pipelines/action';
+import { ANSWER_FILE, JOB_KEYS, PIPELINE_INBOX } from '../../../core/storage/layout';
 import type { CompletionJob } from '../../completion-job';
 import { allow, grantObjects } from '../grants';
 import { acknowledge } from '../nag';
@@ -18,7 +18,7 @@ const ID = 'Pipelines';
  */
 export class Door extends Construct {
   /** Opens the job to the role of this name in `caller`'s account. */
-  public static open(job: CompletionJob, caller: Stack, roleName: string): JobDoor {
+  public static open(job: CompletionJob, caller: Stack, roleName: string): CrossStackAccess {
     for (const part of ['account', 'region'] as const) {
       if (Token.isUnresolved(caller[part]) && !Token.isUnresolved(Stack.of(job)[part]))
         throw new UserError(`the job's stack states its ${part} and the pipeline's does not; give both an env`);
@@ -28,7 +28,7 @@ export class Door extends Construct {
     return door.spec;
   }
 
-  private readonly spec: JobDoor;
+  private readonly spec: CrossStackAccess;
   private readonly role: iam.Role;
   /** Role ARNs by account. */
   private readonly callers = new Map<string, string[]>();

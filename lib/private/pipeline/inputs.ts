@@ -2,11 +2,11 @@ import { posix } from 'node:path';
 import { Stack } from 'aws-cdk-lib';
 import type * as codepipeline from 'aws-cdk-lib/aws-codepipeline';
 import type { Construct } from 'constructs';
+import type { ArtifactFile } from '../../../core/contracts/action';
+import { MAX_USER_PARAMETERS } from '../../../core/contracts/user-parameters';
+import { checkVariableNames } from '../../../core/contracts/variables';
 import { UserError } from '../../../core/errors';
-import { checkVariableNames } from '../../../core/jobs/variables';
 import { isObject } from '../../../core/json';
-import type { ArtifactFile } from '../../../core/pipelines/action';
-import { MAX_USER_PARAMETERS } from '../../../core/pipelines/user-parameters';
 import type { CompletionActionProps } from '../../completion-action';
 
 /** The CDK's two ways of writing a token into text. */
@@ -34,7 +34,7 @@ export function artifactFile({ artifact, fileName }: codepipeline.ArtifactPath):
 }
 
 /** Code such as Ruby's `#{user.name}` looks like a pipeline variable, and CodePipeline has no escape for it. */
-export function namespaceProblems(pipeline: codepipeline.Pipeline, userParameters: string): string[] {
+export function namespaceErrors(pipeline: codepipeline.Pipeline, userParameters: string): string[] {
   const ofActions = pipeline.stages.flatMap(({ actions }) =>
     actions.map((each) => each.actionProperties.variablesNamespace),
   );
@@ -48,7 +48,7 @@ export function namespaceProblems(pipeline: codepipeline.Pipeline, userParameter
 }
 
 /** Counts what synth can know. The CDK lets a longer value through, and the deploy then fails. */
-export function lengthProblems(scope: Construct, userParameters: string): string[] {
+export function lengthErrors(scope: Construct, userParameters: string): string[] {
   const resolved = Stack.of(scope).resolve(userParameters);
   const pieces = isObject(resolved) ? (resolved['Fn::Join'] as [string, unknown[]])[1] : [resolved];
   const { length } = pieces.filter((piece) => typeof piece === 'string').join('');

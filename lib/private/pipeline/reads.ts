@@ -1,8 +1,8 @@
+import { type ActionSpec, fieldVariable, OUTPUTS } from '../../../core/contracts/action';
 import { UserError } from '../../../core/errors';
-import { type ActionSpec, fieldVariable, OUTPUTS } from '../../../core/pipelines/action';
 import type { CompletionJob } from '../../completion-job';
+import { checkAttribute } from '../attributes';
 import { at } from '../mistakes';
-import { checkReading } from '../readings';
 
 /** Notes what later actions read of a job's answer. Each method returns the output variable's name. */
 export class Reads {
@@ -23,7 +23,7 @@ export class Reads {
 
   public field(path: string): string {
     this.checkSoleAnswer();
-    at(this.job, () => checkReading({ of: 'field', path }, this.job._request));
+    at(this.job, () => checkAttribute({ of: 'field', path }, this.job._request));
     this.fields.add(path);
     return fieldVariable(path);
   }

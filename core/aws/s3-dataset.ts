@@ -1,0 +1,112 @@
+import { posix } from 'node:path';
+import type { Readable } from 'node:stream';
+import { GetObjectCommand, HeadObjectCommand, paginateListObjectsV2, type S3Client } from '@aws-sdk/client-s3';
+import type { DatasetSpec } from '../contracts/job';
+import { formatOfName } from '../datasets/formats';
+import { checkCount } from '../datasets/limits';
+import type { Dataset } from '../engine/prepare/rows';
+import { UserError } from '../errors';
+import { statusOf } from './s3-store';
+
+/** A dataset's objects at one moment. */
+export interface Listing {
+  readonly version: 1;
+  readonly bucket: string;
+  /** Of the single object, where a run was started for that version. */
+  readonly versionId?: string;
+  readonly folder: boolean;
+  readonly format?: Dataset['format'];
+  readonly objects: { readonly key: string; readonly name: string; readonly size: number; readonly etag: string }[];
+}
+
+/** The object at `key`, or else the objects in the folder of that name. `ownPrefix` is never part of a dataset. */
+export async function listDataset(
+  s3: S3Client,
+  spec: DatasetSpec,
+  key: string,
+  { ownPrefix, versionId }: { ownPrefix?: string; versionId?: string } = {},
+): Promise<Listing> {
+  const { bucket, format, assetName, prefix } = spec;
+  if (spec.fromPipeline)
+    throw new UserError("The job's dataset comes from a pipeline; start it there, or try it with run --dataset FILE");
+  if (!key.startsWith(prefix))
+    throw new UserError(`${key} is outside the dataset's prefix ${prefix}; name a key under it`);
+  const single = key === '' || key.endsWith('/') ? undefined : await findObject(s3, bucket, key, versionId);
+  if (single) {
+    const name = assetName ?? (key === spec.key ? posix.basename(key) : key.slice(prefix.lastIndexOf('/') + 1));
+    // One object of a prefix is read as the prefix would be, so an uploaded text file is a document.
+    return {
+      version: 1,
+      bucket,
+      versionId,
+      format,
+      folder: key !== spec.key && !formatOfName(name),
+      objects: [{ key, name, ...single }],
+    };
+  }
+  const folder = key.replace(/[^/]$/, '$&/');
+  const objects: Listing['objects'] = [];
+  for await (const page of paginateListObjectsV2({ client: s3 }, { Bucket: bucket, Prefix: folder })) {
+    for (const { Key = '', Size: size = 0, ETag: etag = '' } of page.Contents ?? []) {
+      if (!(ownPrefix && Key.startsWith(ownPrefix)))
+        objects.push({ key: Key, name: Key.slice(folder.length), size, etag });
+    }
+    checkCount('documents', objects.length - 1);
+  }
+  return { version: 1, bucket, format, folder: true, objects };
+}
+
+export async function findObject(
+  s3: S3Client,
+  bucket: string,
+  key: string,
+  versionId?: string,
+): Promise<{ size: number; etag: string } | undefined> {
+  try {
+    const { ContentLength: size = 0, ETag: etag = '' } = await s3.send(
+      new HeadObjectCommand({ Bucket: bucket, Key: key, VersionId: versionId }),
+    );
+    return { size, etag };
+  } catch (error) {
+    if (statusOf(error) === 404) return undefined;
+    throw explained(error, bucket, key);
+  }
+}
+
+/** Reads just the versions that were listed. */
+export function openListing(s3: S3Client, { bucket, versionId, folder, format, objects }: Listing): Dataset {
+  const files = objects.map(({ key, name, size, etag }): Dataset['files'][number] => ({
+    name,
+    size,
+    async *stream(range) {
+      const Range = range && `bytes=${range.start}-${range.end - 1}`;
+      const { Body } = await s3
+        .send(new GetObjectCommand({ Bucket: bucket, Key: key, VersionId: versionId, IfMatch: etag, Range }))
+        .catch((error) => {
+          throw explained(error, bucket, key);
+        });
+      yield* Body as Readable;
+    },
+  }));
+  return { files, folder, format };
+}
+
+function explained(error: unknown, bucket: string, key: string): unknown {
+  const address = `s3://${bucket}/${key}`;
+  switch (statusOf(error)) {
+    case 404:
+    case 412:
+      return new UserError(`${address} changed while it was being read, so nothing was sent; start the run again`);
+    case 403:
+      return new UserError(
+        `${address} may not be read; check the bucket's policy, and import the bucket with its KMS key`,
+      );
+    default:
+      return error;
+  }
+}
+
+export function splitAddress(address: string): { bucket: string; key: string } {
+  const [bucket = '', ...path] = address.slice('s3://'.length).split('/');
+  return { bucket, key: path.join('/') };
+}

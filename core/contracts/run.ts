@@ -1,0 +1,48 @@
+import type { GateSpec } from '../gates/gate';
+import type { JsonObject } from '../json';
+import type { BatchApiSpec } from '../providers/endpoints/batch-api';
+import type { EndpointSpec } from '../providers/endpoints/spec';
+import type { StatedLimits } from '../providers/pacing/pacer';
+import type { Price } from '../providers/prices/rates';
+import type { Budget } from '../providers/prices/spend';
+
+/** How many rows may be unreadable or fail, as a number of rows or as a share from 0 to 1. */
+export type Tolerance = { readonly count: number } | { readonly share: number };
+
+/** Everything about a run but its rows. A plan keeps its own copy, so that a deploy cannot change a run under way. */
+export interface RunSpec {
+  readonly endpoint: EndpointSpec;
+  /** Templates over a row's columns. Without them, each row is a request in OpenAI's Batch input format. */
+  readonly properties?: JsonObject;
+  /** Replaces the model that the properties or the rows name. */
+  readonly model?: string;
+  readonly revision?: string;
+  /** Values that every row's templates can read. */
+  readonly variables?: JsonObject;
+  readonly idColumn?: string;
+  /** Input columns to repeat in the results. */
+  readonly carry?: string[];
+  readonly gate?: GateSpec;
+  /** The share of rows that must meet the gate; all of them by default. */
+  readonly passRate?: number;
+  readonly tolerance?: Tolerance;
+  readonly allowEmpty?: boolean;
+  /** Reads only this many rows. */
+  readonly firstRows?: number;
+  readonly budget: Budget;
+  /** Replaces the published price. */
+  readonly price?: Price;
+  /** The user's bound on a request whose input has none that we can see, such as an image. */
+  readonly maxInputTokens?: number;
+  /** Sends the rows through the endpoint's Batch API. */
+  readonly batchApi?: BatchApiSpec;
+  readonly lanes: number;
+  readonly limits?: StatedLimits;
+  /** How long one call may take. */
+  readonly timeoutSeconds: number;
+}
+
+export function toleratedRows(tolerance: Tolerance = { count: 0 }, rows: number): number {
+  // The margin keeps 29% of 100 from being 28.
+  return 'count' in tolerance ? tolerance.count : Math.floor(tolerance.share * rows + 1e-9);
+}

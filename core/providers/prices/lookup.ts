@@ -1,0 +1,50 @@
+import type { PriceContext } from '@pydantic/genai-prices';
+import type { RunSpec } from '../../contracts/run';
+import { UserError } from '../../errors';
+import type { ChatRequest } from '../../request/schema';
+import { priceProviderOf, serverOf } from '../endpoints/endpoint';
+import { halved, type Price } from './rates';
+import { type Budget, isLimited } from './spend';
+import { hasUnlistedCosts, missingBound } from './worst-case';
+
+/** The user's price, or else the list price. */
+export function priceOf(
+  { price, endpoint }: Pick<RunSpec, 'price' | 'endpoint'>,
+  request: ChatRequest,
+): Price | undefined {
+  if (price || hasUnlistedCosts(request)) return price;
+  return listPrice(endpoint, request, { service_tier: request.service_tier ?? 'default' });
+}
+
+/** The price in the endpoint's Batch API. Undefined where it has none, or where the live price is unknown. */
+export function batchPriceOf(spec: Pick<RunSpec, 'price' | 'endpoint'>, request: ChatRequest): Price | undefined {
+  const live = serverOf(spec.endpoint).batchApi && priceOf(spec, { ...request, service_tier: undefined });
+  if (!live) return undefined;
+  const listed = spec.price ? undefined : listPrice(spec.endpoint, request, { processing: 'batch' });
+  // Where the list has no batch price, as for all of Azure and AWS, it gives the live one without a word.
+  return listed && listed.output < live.output ? listed : halved(live);
+}
+
+function listPrice(endpoint: RunSpec['endpoint'], { model }: ChatRequest, context: PriceContext): Price | undefined {
+  // Loaded on first use, as most synths need no price list.
+  const { publishedPrice }: typeof import('./published') = require('./published');
+  return publishedPrice(model, priceProviderOf(endpoint), context);
+}
+
+/** Throws, saying what to add, if the budget could not be kept for this request. */
+export function checkBudget(
+  budget: Budget,
+  request: ChatRequest,
+  maxInputTokens: number | undefined,
+  hasPrice: () => unknown,
+  subject = 'the request',
+): void {
+  if (!isLimited(budget)) return;
+  const missing = missingBound(request, maxInputTokens);
+  if (missing) throw new UserError(`A budget cannot hold, as ${subject} ${missing}`);
+  if (budget.usd === undefined || hasPrice()) return;
+  const what = hasUnlistedCosts(request) ? 'audio or web searches' : `the model ${request.model}`;
+  throw new UserError(
+    `A budget in dollars needs a price, and none is known for ${what}; add price (--price INPUT,OUTPUT), or budget in tokens`,
+  );
+}

@@ -1,0 +1,68 @@
+import { QuotingError } from '../../errors';
+import { shorten } from '../../json';
+
+interface FailureKind {
+  /** How many tries a request gets while it fails this way. */
+  readonly tries: number;
+  /** Whom it concerns: this request, every request, or maybe either. */
+  readonly scope: 'request' | 'endpoint' | 'either';
+  /** Whether the provider may have charged for the call. */
+  readonly billed: boolean;
+}
+
+export const FAILURE_KINDS = {
+  throttled: { tries: Number.POSITIVE_INFINITY, scope: 'endpoint', billed: false },
+  server_error: { tries: 10, scope: 'either', billed: false },
+  unreachable: { tries: 5, scope: 'either', billed: false },
+  interrupted: { tries: 8, scope: 'either', billed: true },
+  timed_out: { tries: 2, scope: 'either', billed: true },
+  // A new IAM grant takes some seconds to spread.
+  not_granted: { tries: 6, scope: 'either', billed: false },
+  unauthorized: { tries: 1, scope: 'endpoint', billed: false },
+  no_credit: { tries: 1, scope: 'endpoint', billed: false },
+  wrong_address: { tries: 1, scope: 'endpoint', billed: false },
+  forbidden: { tries: 1, scope: 'either', billed: false },
+  not_found: { tries: 1, scope: 'either', billed: false },
+  not_a_completion: { tries: 1, scope: 'either', billed: true },
+  bad_request: { tries: 1, scope: 'request', billed: false },
+  too_large: { tries: 1, scope: 'request', billed: false },
+  prompt_filtered: { tries: 1, scope: 'request', billed: false },
+  refused: { tries: 1, scope: 'request', billed: true },
+  truncated: { tries: 1, scope: 'request', billed: true },
+  missing: { tries: 1, scope: 'request', billed: true },
+  empty: { tries: 1, scope: 'request', billed: true },
+  schema_mismatch: { tries: 1, scope: 'request', billed: true },
+  tool_mismatch: { tries: 1, scope: 'request', billed: true },
+} as const satisfies Record<string, FailureKind>;
+
+export type FailureCode = keyof typeof FAILURE_KINDS;
+
+/** What to do about each kind of failure. */
+export type Fixes = Partial<Record<FailureCode, string>>;
+
+/** Why a call gave no answer. */
+export interface Failure {
+  readonly code: FailureCode;
+  /** The cause and the fix, in our own words. */
+  readonly summary: string;
+  /** The provider's or the model's words, which may quote the prompt or the answer. */
+  readonly detail?: string;
+  readonly retryAfterMs?: number;
+  /** Set where the limit met is on how much may wait in batches, and not on a rate. */
+  readonly isQueueFull?: true;
+  /** The status of a Batch API's reply. */
+  readonly status?: number;
+}
+
+const MAX_DETAIL = 600;
+
+export function describeFailure({ summary, detail }: Failure): string {
+  return detail ? `${summary} [${shorten(detail.replace(/\s+/g, ' ').trim(), MAX_DETAIL)}]` : summary;
+}
+
+/** The model gave no usable answer. */
+export class NoAnswerError extends QuotingError {
+  public constructor(public readonly failure: Failure) {
+    super(failure.summary, describeFailure(failure));
+  }
+}

@@ -1,0 +1,65 @@
+import { UserError } from '../errors';
+import type { Answer, Choice } from '../providers/replies/answer';
+import { asText, fieldAt, jsonOf } from '../providers/replies/fields';
+import type { CompletionResult } from './completion';
+
+/** One value that a stack reads from a completion. */
+export type Attribute =
+  | { readonly of: 'address' | 'key' | 'verdict' | 'inputTokens' | 'outputTokens' | 'totalTokens' }
+  | { readonly of: 'content' | 'finishReason'; readonly choice?: number }
+  | { readonly of: 'field'; readonly path: string; readonly choice?: number }
+  | { readonly of: 'toolArguments'; readonly tool: string; readonly path?: string; readonly choice?: number };
+
+/** As it is written in the app, such as `field('reason')`. */
+export function describeAttribute(attribute: Attribute): string {
+  const names = ['tool' in attribute && attribute.tool, 'path' in attribute && attribute.path].filter(Boolean);
+  const choice = 'choice' in attribute && attribute.choice ? `choice(${attribute.choice}).` : '';
+  return `${choice}${attribute.of}${names.length > 0 ? `('${names.join("', '")}')` : ''}`;
+}
+
+/** The value as text, whole. Throws if the answer does not have it. */
+export function readAttribute(attribute: Attribute, result: CompletionResult): string {
+  switch (attribute.of) {
+    case 'address':
+    case 'key':
+      return result[attribute.of];
+    case 'verdict':
+      return result.verdict.status;
+  }
+  const value = result.answer && readAnswerValue(attribute, result.answer);
+  if (value !== undefined) return asText(value);
+  const fix = result.answer ? FIXES[attribute.of] : 'there was no answer, so stop reading it or try again';
+  throw new UserError(`The stack reads ${describeAttribute(attribute)}, which the answer does not have; ${fix}`);
+}
+
+const NO_USAGE = 'this server reports no usage, so stop reading it';
+const NO_CHOICE = 'raise N, or read another choice';
+const FIXES = {
+  content: NO_CHOICE,
+  finishReason: NO_CHOICE,
+  field: 'require the field in a json_schema ResponseFormat, or correct its name',
+  toolArguments: 'force the call with ToolChoice, and require the argument in its parameters',
+  inputTokens: NO_USAGE,
+  outputTokens: NO_USAGE,
+  totalTokens: NO_USAGE,
+};
+
+function readAnswerValue(attribute: Attribute, { usage, choices }: Answer): unknown {
+  const choice: Choice | undefined = choices[('choice' in attribute && attribute.choice) || 0];
+  switch (attribute.of) {
+    case 'inputTokens':
+    case 'outputTokens':
+      return usage?.[attribute.of];
+    case 'totalTokens':
+      return usage && usage.inputTokens + usage.outputTokens;
+    case 'content':
+    case 'finishReason':
+      return choice?.[attribute.of];
+    case 'field':
+      return choice && fieldAt(jsonOf(choice), attribute.path);
+    case 'toolArguments':
+      return fieldAt(choice?.toolCalls.find(({ name }) => name === attribute.tool)?.arguments, attribute.path ?? '');
+    default:
+      return undefined;
+  }
+}

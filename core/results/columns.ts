@@ -1,0 +1,113 @@
+import { isObject } from '../json';
+import { parseAnswerJson } from '../json-digits';
+import { type Answer, type Choice, readAnswer } from '../providers/replies/answer';
+
+export interface RowResult {
+  id: string;
+  carried?: Record<string, unknown>;
+  /** A skipped row was never sent, because the run stopped. */
+  status: 'succeeded' | 'failed' | 'skipped';
+  error?: { code: string; message: string };
+  /** A `chat.completion` as one line of JSON text, as it came. */
+  reply?: string;
+  /** The expectations that did not hold. Undefined if there are none to check. */
+  unmet?: string[];
+}
+
+/** What decides the columns, so that every line of a file has the same ones. */
+export interface ResultShape {
+  carried: string[];
+  /** The top-level fields of the answer's JSON Schema, if it has one. */
+  fields: string[];
+  /** Whether answers are JSON. */
+  json: boolean;
+  tools: boolean;
+  choices: number;
+  expectations: boolean;
+}
+
+/** A result with its reply parsed once for all the columns. */
+interface Outcome {
+  result: RowResult;
+  answer?: Answer;
+  json?: unknown;
+}
+
+interface Column {
+  name: string;
+  read(outcome: Outcome): unknown;
+}
+
+/** The columns that flat JSON Lines and CSV share. */
+export function resultTable(shape: ResultShape): { names: string[]; cells(result: RowResult): unknown[] } {
+  const isJson = shape.json || shape.fields.length > 0;
+  const leading: Column[] = [
+    { name: 'id', read: ({ result }) => result.id },
+    { name: 'status', read: ({ result }) => result.status },
+    { name: 'error', read: ({ result }) => result.error?.message },
+    { name: 'error_code', read: ({ result }) => result.error?.code },
+  ];
+  const content: Column = { name: 'content', read: ({ answer }) => answer?.content };
+  const trailing = trailingColumns(shape, isJson);
+
+  const ownNames = [...leading, content, ...trailing].map((column) => column.name);
+  const fieldNames = freeNames(shape.fields, 'answer_', [...ownNames, ...shape.carried]);
+  const carriedNames = freeNames(shape.carried, 'input_', [...ownNames, ...fieldNames]);
+  const carried = shape.carried.map(
+    (name, index): Column => ({
+      name: carriedNames[index] as string,
+      read: ({ result }) => fieldOf(result.carried, name),
+    }),
+  );
+  const fields = shape.fields.map(
+    (name, index): Column => ({
+      name: fieldNames[index] as string,
+      read: ({ json }) => fieldOf(json, name),
+    }),
+  );
+
+  const columns = [...leading, ...carried, content, ...fields, ...trailing];
+  return {
+    names: columns.map((column) => column.name),
+    cells(result) {
+      const answer = result.reply === undefined ? undefined : readAnswer(JSON.parse(result.reply));
+      const outcome = { result, answer, json: answer && isJson ? parseAnswerJson(answer.content) : undefined };
+      return columns.map((column) => column.read(outcome) ?? null);
+    },
+  };
+}
+
+function trailingColumns(shape: ResultShape, isJson: boolean): Column[] {
+  const describe = (choice: Choice) => ({
+    content: choice.content,
+    answer: isJson ? (parseAnswerJson(choice.content) ?? null) : undefined,
+    tool_calls: shape.tools ? choice.toolCalls : undefined,
+    finish_reason: choice.finishReason,
+  });
+  const columns: (Column | false)[] = [
+    isJson && shape.fields.length === 0 && { name: 'answer', read: ({ json }) => json },
+    shape.tools && { name: 'tool_calls', read: ({ answer }) => answer?.toolCalls },
+    shape.choices > 1 && { name: 'choices', read: ({ answer }) => answer?.choices.map(describe) },
+    shape.expectations && { name: 'unmet', read: ({ result }) => result.unmet },
+    { name: 'finish_reason', read: ({ answer }) => answer?.finishReason },
+    { name: 'input_tokens', read: ({ answer }) => answer?.usage?.inputTokens },
+    { name: 'output_tokens', read: ({ answer }) => answer?.usage?.outputTokens },
+  ];
+  return columns.filter((column) => column !== false);
+}
+
+/** Prefixes each name that is taken until it is free. Letter case does not set names apart, as in Athena. */
+export function freeNames(names: string[], prefix: string, takenNames: string[]): string[] {
+  const taken = new Set(takenNames.map((name) => name.toLowerCase()));
+  const wanted = new Set(names.map((name) => name.toLowerCase()));
+  return names.map((name) => {
+    let free = name;
+    while (taken.has(free.toLowerCase()) || (free !== name && wanted.has(free.toLowerCase()))) free = prefix + free;
+    taken.add(free.toLowerCase());
+    return free;
+  });
+}
+
+export function fieldOf(object: unknown, name: string): unknown {
+  return isObject(object) && Object.hasOwn(object, name) ? object[name] : null;
+}

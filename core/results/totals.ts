@@ -1,0 +1,75 @@
+import { describeRejection } from '../gates/gate';
+import type { CollectedRow } from './row-results';
+
+const MAX_CAUSES = 50;
+const MAX_EXAMPLES = 3;
+
+/** A row's own message, which may quote its prompt or its answer. */
+export interface Example {
+  readonly id: string;
+  readonly message: string;
+}
+
+export interface ErrorGroup {
+  readonly code: string;
+  readonly cause: string;
+  count: number;
+  readonly examples: Example[];
+}
+
+/** What the results add up to. It is plain data, so that collecting can pause. */
+export interface Totals {
+  succeeded: number;
+  failed: number;
+  skipped: number;
+  /** Among `succeeded`: rows whose answer came from an earlier run, and what those answers once cost. */
+  reused: number;
+  savedUsd: number;
+  /** Among `succeeded`: rows that did not meet the gate, and how many missed each of its expectations. */
+  rejected: number;
+  readonly missed: number[];
+  readonly rejections: Example[];
+  readonly errors: ErrorGroup[];
+}
+
+export function newTotals(): Totals {
+  return {
+    succeeded: 0,
+    failed: 0,
+    skipped: 0,
+    reused: 0,
+    savedUsd: 0,
+    rejected: 0,
+    missed: [],
+    rejections: [],
+    errors: [],
+  };
+}
+
+export function addRow(totals: Totals, { id, status, error, cause, reused, answer, verdict }: CollectedRow): void {
+  totals[status]++;
+  if (reused) {
+    totals.reused++;
+    totals.savedUsd += answer?.usd ?? 0;
+  }
+  if (verdict?.status === 'rejected') {
+    totals.rejected++;
+    for (const index of verdict.missed ?? []) totals.missed[index] = (totals.missed[index] ?? 0) + 1;
+    if (totals.rejections.length < MAX_EXAMPLES) totals.rejections.push({ id, message: describeRejection(verdict) });
+  }
+  if (!error || !cause) return;
+  const group = groupFor(totals.errors, error.code, cause);
+  group.count++;
+  if (group.examples.length < MAX_EXAMPLES) group.examples.push({ id, message: error.message });
+}
+
+function groupFor(groups: ErrorGroup[], code: string, cause: string): ErrorGroup {
+  const isFull = groups.length >= MAX_CAUSES;
+  const known =
+    groups.find((group) => group.code === code && group.cause === cause) ??
+    (isFull && groups.find((group) => group.code === code));
+  if (known) return known;
+  const group = { code, cause, count: 0, examples: [] };
+  groups.push(group);
+  return group;
+}
