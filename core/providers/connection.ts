@@ -117,7 +117,7 @@ export class Connection {
     return { caBundle, proxy: { uri: proxy.url, token: `Basic ${this.conceal(btoa(pair))}` } };
   }
 
-  /** Renewed credentials keep their connections. */
+  /** Transports are cached, so that renewing credentials does not close connections. */
   private transport(timeoutMs: number, route: Route): Transport {
     if (this.closed) throw new NoAnswerError({ code: 'unreachable', summary: 'The call was abandoned before it left' });
     const id = JSON.stringify([timeoutMs, route]);
@@ -126,7 +126,7 @@ export class Connection {
     return transport;
   }
 
-  /** A server may quote a secret as it was sent in a form, or without its lead, such as `Bearer ` or `user:`. */
+  /** A server may quote a secret as it was sent in a form, or without its prefix, such as `Bearer ` or `user:`. */
   private conceal(secret: string): string {
     const inForm = new URLSearchParams({ s: secret }).toString().slice('s='.length);
     for (const form of [secret, inForm, secret.replace(/^[^ :]+[ :](?=.)/, '')]) this.secrets.add(form);

@@ -48,10 +48,10 @@ export function checkProperties(typed: JsonObject, options: CheckOptions = {}): 
   const placeOf = ({ path }: Finding): string =>
     spelledPath(String(path[0]) in own ? typed : { ...typed, ...defaults }, path);
   const sentence = (finding: Finding): string => `${placeOf(finding)} ${finding.message}`;
-  const mistakes = findings.filter((finding) => !finding.warning);
-  if (mistakes.length > 0) {
-    const listed = mistakes.slice(0, MAX_LISTED);
-    const more = mistakes.length > listed.length ? [`and ${mistakes.length - listed.length} more`] : [];
+  const errors = findings.filter((finding) => !finding.warning);
+  if (errors.length > 0) {
+    const listed = errors.slice(0, MAX_LISTED);
+    const more = errors.length > listed.length ? [`and ${errors.length - listed.length} more`] : [];
     throw new QuotingError(
       `Invalid properties: ${[...new Set(listed.map(({ path }) => spelledPath(typed, path.slice(0, 1))))].join(', ')}`,
       [...listed.map(sentence), ...more].join('\n'),

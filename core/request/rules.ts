@@ -65,7 +65,7 @@ export const PROTOCOL_RULES: readonly Rule[] = [
       }
     },
   },
-  { reads: ['messages'], check: ({ messages }) => brokenTurns(messages) },
+  { reads: ['messages'], check: ({ messages }) => messageOrderFindings(messages) },
   {
     reads: ['modalities', 'audio'],
     *check({ modalities, audio }) {
@@ -109,7 +109,7 @@ function invalidSchema({ path, schema }: DeclaredSchema): Finding[] {
   }
 }
 
-function* brokenTurns(messages: readonly Message[]): Iterable<Finding> {
+function* messageOrderFindings(messages: readonly Message[]): Iterable<Finding> {
   const open = new Map<string, number>();
   for (const [index, message] of messages.entries()) {
     if (message.role === 'tool' && !open.delete(message.tool_call_id)) {

@@ -44,7 +44,7 @@ function refusal(reply: HttpReply, host: string, fix: string): Failure {
   return { code: 'unauthorized', summary: `HTTP ${reply.status} from ${host}: ${fix}`, detail: failure.detail };
 }
 
-/** No model was called, so a failure that passes has cost nothing and is worth many tries. */
+/** No model was called, so a temporary failure has cost nothing and can be retried often. */
 function unbilled(failure: Failure): Failure {
   return FAILURE_KINDS[failure.code].tries > 1 ? { ...failure, code: 'server_error' } : failure;
 }

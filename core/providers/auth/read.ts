@@ -2,7 +2,7 @@ import { UserError } from '../../errors';
 import type { SecretReference } from '../endpoints/spec';
 import type { AuthPorts } from './ports';
 
-/** Starts a sentence about a secret. */
+/** Names a secret at the start of a message. */
 export function sourceOf(reference: SecretReference): string {
   return 'id' in reference ? `The secret ${reference.id}` : `The variable ${reference.variable}`;
 }

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { PassThrough } from 'node:stream';
 import type { JsonObject } from '../../json';
 import type { Connection } from '../connection';
@@ -48,7 +47,7 @@ const CLOCK_SKEW_MS = 24 * 3_600_000;
 export class OpenAiBatches implements BatchService {
   public readonly url: URL;
   private readonly isAzure: boolean;
-  /** What each line calls. */
+  /** The API path that each line of a batch names. */
   private readonly route: string;
 
   public constructor(
@@ -69,17 +68,14 @@ export class OpenAiBatches implements BatchService {
     return { custom_id: id, method: 'POST', url: this.route, body: { ...body, model } };
   }
 
-  /** Written out here, as a request must be whole to be sent again under renewed credentials. */
   public async upload({ name }: Submission, lines: Buffer): Promise<string> {
-    const boundary = randomUUID();
-    const field = `--${boundary}\r\nContent-Disposition: form-data; name=`;
-    const head = `${field}"purpose"\r\n\r\nbatch\r\n${field}"file"; filename="${name}.jsonl"\r\n`;
-    const body = Buffer.concat([
-      Buffer.from(`${head}Content-Type: application/octet-stream\r\n\r\n`),
-      lines,
-      Buffer.from(`\r\n--${boundary}--\r\n`),
-    ]);
-    const headers = { ...USER_AGENT, 'content-type': `multipart/form-data; boundary=${boundary}` };
+    const form = new FormData();
+    form.set('purpose', 'batch');
+    form.set('file', new Blob([lines as Buffer<ArrayBuffer>]), `${name}.jsonl`);
+    const encoded = new Response(form);
+    // Buffered, so that it can be sent again with renewed credentials.
+    const body = Buffer.from(await encoded.arrayBuffer());
+    const headers = { ...USER_AGENT, ...Object.fromEntries(encoded.headers) };
     return (await this.send<Listed>({ ...this.request('POST', '/files'), headers, body })).id;
   }
 
@@ -107,7 +103,7 @@ export class OpenAiBatches implements BatchService {
     const outputs = [batch.output_file_id, batch.error_file_id].flatMap((file) => file || []);
     if (state === 'failed') return { state, outputs, failure: this.connection.redact(failureOf(batch)) };
     const { completed = 0, failed = 0 } = batch.request_counts ?? {};
-    // Rows that were cut short may count as failed without having a line.
+    // An expired or cancelled batch may count rows as failed without writing a line for them.
     return { state, outputs, counted: state === 'completed' ? completed + failed : completed };
   }
 

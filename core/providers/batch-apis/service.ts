@@ -1,9 +1,9 @@
 import type { JsonObject } from '../../json';
 import type { Failure } from '../replies/failures';
 
-/** A batch, as far as it has come at the provider. */
+/** A batch, with the ids that the provider has given it so far. */
 export interface Submission {
-  /** Ours, and recorded before anything is sent, so that whatever was made can be found again. */
+  /** Our name for it. It is stored before anything is sent, so that its file and batch can be found after a crash. */
   readonly name: string;
   readonly model: string;
   /** Epoch milliseconds. */
@@ -32,7 +32,7 @@ export interface BatchResult {
   readonly reply?: { readonly status: number; readonly body: unknown };
 }
 
-/** One provider's Batch API. Its methods throw a NoAnswerError, and try nothing twice. */
+/** One provider's Batch API. Its methods throw a NoAnswerError, and never retry. */
 export interface BatchService {
   readonly url: URL;
   /** `id` is 11 letters and digits. */

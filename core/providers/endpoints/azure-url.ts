@@ -11,7 +11,7 @@ export function azureDeployment({ deployment, baseUrl }: EndpointSpec): string |
 }
 
 /** Brings any URL that the portal shows into one of two forms: the v1 API's, or a deployment's. */
-export function settleAzureUrl(url: URL, endpoint: EndpointSpec): void {
+export function normalizeAzureUrl(url: URL, endpoint: EndpointSpec): void {
   const root = url.pathname.replace(PORTAL_PATH, '').replace(/\/$/, '');
   const isDated = Boolean(endpoint.apiVersion) || DEPLOYMENT_PATH.test(url.pathname);
   // The Responses API has no path under a deployment.

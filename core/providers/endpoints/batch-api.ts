@@ -21,13 +21,13 @@ export interface BatchApiSpec {
 }
 
 /** What a Batch API takes. Synth needs this, and none of the services. */
-interface Terms {
+interface BatchLimits {
   readonly minRows: number;
   readonly maxRows: number;
   readonly limits: Limits;
 }
 
-/** A job's history of polls fills soon after this. */
+/** Polling for much longer would fill the state machine's execution history. */
 export const LONGEST_WAIT_SECONDS = 7 * 24 * 3600;
 export const S3_LOCATION = /^s3:\/\/([^/]+)\/?(.*?)\/?$/;
 
@@ -36,15 +36,15 @@ const NOT_LIVE: Limits = {
   service_tier: only('auto or default', ({ service_tier: tier }) => tier === 'auto' || tier === 'default'),
 };
 
-const TERMS: Readonly<Record<BatchApiName, Terms>> = {
+const BATCH_LIMITS: Readonly<Record<BatchApiName, BatchLimits>> = {
   openai: { minRows: 1, maxRows: 50_000, limits: NOT_LIVE },
   azure: { minRows: 1, maxRows: 100_000, limits: NOT_LIVE },
   bedrock: { minRows: 100, maxRows: 50_000, limits: { ...NOT_LIVE, ...lacks('tools') } },
 };
 
-export function batchTermsOf(endpoint: EndpointSpec): Terms {
+export function batchTermsOf(endpoint: EndpointSpec): BatchLimits {
   const { batchApi, label } = serverOf(endpoint);
-  if (batchApi) return TERMS[batchApi];
+  if (batchApi) return BATCH_LIMITS[batchApi];
   throw new UserError(
     `batchApi (--batch-api) cannot be used with ${label}, only with OpenAI, Azure OpenAI and Amazon Bedrock; ` +
       'remove it, or say that a gateway leads to OpenAI (server: ModelServer.OPENAI, or --server openai)',
@@ -56,8 +56,8 @@ export function checkBatchApi(endpoint: EndpointSpec, spec: BatchApiSpec): void 
   const { minRows } = batchTermsOf(endpoint);
   const { batchApi, label } = serverOf(endpoint);
   const { deadlineSeconds: deadline, liveSeconds, maxRows = minRows, deployment, serviceRole, location } = spec;
-  const refuseIf = (isWrong: unknown, error: string): void => {
-    if (isWrong) throw new UserError(`The Batch API of ${label} ${error}`);
+  const refuseIf = (isWrong: unknown, reason: string): void => {
+    if (isWrong) throw new UserError(`The Batch API of ${label} ${reason}`);
   };
   refuseIf(maxRows < minRows, `takes no batch under ${minRows} rows; raise maxRows (--batch-rows)`);
   refuseIf(deadline && deadline > LONGEST_WAIT_SECONDS, 'is waited for a week at most; shorten the deadline');

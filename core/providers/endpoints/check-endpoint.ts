@@ -6,15 +6,15 @@ import { parseUrl } from './urls';
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const OUR_HEADERS = /^(host|connection|content-(length|type)|transfer-encoding|proxy-authorization)$/i;
 const CREDENTIAL_HEADERS = /auth(?!or\b)|cookie|secret|password|credential|(key|token|jwt)$/i;
-const STAND_IN = 'deploy-time-value';
+const PLACEHOLDER = 'deploy-time-value';
 
 /** Throws if a setting cannot work, or is unsafe. Text that matches `deferred` is checked once it is known. */
 export function checkEndpoint(endpoint: EndpointSpec, deferred?: RegExp): void {
   const isKnown = (text: string | undefined): text is string => Boolean(text) && !deferred?.test(text as string);
   const { proxy, entra, region, caBundle, headers = {}, secretHeaders = {} } = endpoint;
 
-  const baseUrl = deferred ? withStandIns(endpoint.baseUrl, deferred) : endpoint.baseUrl;
-  if (!baseUrl.startsWith(STAND_IN)) {
+  const baseUrl = deferred ? withPlaceholders(endpoint.baseUrl, deferred) : endpoint.baseUrl;
+  if (!baseUrl.startsWith(PLACEHOLDER)) {
     baseUrlOf({ ...endpoint, baseUrl, region: !deferred || isKnown(region) ? region : 'any-region-1' });
   }
   if (isKnown(proxy?.url)) parseUrl(proxy.url, 'The proxy URL', 'http://proxy.example.com:3128');
@@ -27,9 +27,9 @@ export function checkEndpoint(endpoint: EndpointSpec, deferred?: RegExp): void {
   for (const [name, value] of Object.entries(headers)) checkPlainHeader(name, value);
 }
 
-/** A deploy-time host is not known to be loopback, so it stands in as one that is not. */
-function withStandIns(url: string, { source }: RegExp): string {
-  return url.replace(new RegExp(`:(?:${source})`), ':1').replace(new RegExp(source, 'g'), STAND_IN);
+/** A deploy-time host is not known to be loopback, so its placeholder counts as a remote host. */
+function withPlaceholders(url: string, { source }: RegExp): string {
+  return url.replace(new RegExp(`:(?:${source})`), ':1').replace(new RegExp(source, 'g'), PLACEHOLDER);
 }
 
 function checkDeployment({ server, deployment, serviceKey }: EndpointSpec, deferred?: RegExp): void {

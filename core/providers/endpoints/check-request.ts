@@ -11,7 +11,7 @@ export function checkRequest(
   { defaults, deferred }: Omit<CheckOptions, 'rules'> = {},
 ): CheckedProperties {
   const model = fixedModelOf(endpoint);
-  const standsIn = model && !Object.keys(defaults ?? {}).some((key) => fold(key) === 'model');
+  const usesDeployment = model && !Object.keys(defaults ?? {}).some((key) => fold(key) === 'model');
   const rules = rulesOf(endpoint);
-  return checkProperties(properties, { rules, defaults: standsIn ? { model, ...defaults } : defaults, deferred });
+  return checkProperties(properties, { rules, defaults: usesDeployment ? { model, ...defaults } : defaults, deferred });
 }

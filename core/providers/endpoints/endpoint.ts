@@ -1,7 +1,7 @@
 import { UserError } from '../../errors';
 import type { Rule } from '../../request/findings';
 import { type Limits, rulesFrom } from './limits';
-import { PROTOCOL_TERMS } from './protocol-limits';
+import { PROTOCOL_LIMITS } from './protocol-limits';
 import { SERVERS, type Server, serverAt } from './servers';
 import type { EndpointSpec } from './spec';
 import { isLoopback, parseUrl, refuseClearText } from './urls';
@@ -30,17 +30,17 @@ export function fixedModelOf(endpoint: EndpointSpec): string | undefined {
 }
 
 export function limitsOf(endpoint: EndpointSpec): Limits {
-  return { ...serverOf(endpoint).limits, ...PROTOCOL_TERMS[endpoint.protocol].limits };
+  return { ...serverOf(endpoint).limits, ...PROTOCOL_LIMITS[endpoint.protocol].limits };
 }
 
 export function rulesOf(endpoint: EndpointSpec): readonly Rule[] {
   let rules = rulesByEndpoint.get(endpoint);
   if (!rules) {
     const server = serverOf(endpoint);
-    const terms = PROTOCOL_TERMS[endpoint.protocol];
-    const label = terms.label ? `the ${terms.label} of ${server.label}` : server.label;
+    const protocol = PROTOCOL_LIMITS[endpoint.protocol];
+    const label = protocol.label ? `the ${protocol.label} of ${server.label}` : server.label;
     const chatRules = endpoint.protocol === 'chat' ? server.chatRules : undefined;
-    rules = [rulesFrom(limitsOf(endpoint), label), terms.rules(label), server.rules ?? [], chatRules ?? []].flat();
+    rules = [rulesFrom(limitsOf(endpoint), label), protocol.rules(label), server.rules ?? [], chatRules ?? []].flat();
     rulesByEndpoint.set(endpoint, rules);
   }
   return rules;
@@ -53,7 +53,7 @@ export function regionOf({ region }: EndpointSpec): string {
   return name;
 }
 
-/** The base URL in its one spelling. Throws if it is no URL, or if a key would travel to it in the clear. */
+/** The base URL in its normal form. Throws if it is no URL, or if a key would travel to it in the clear. */
 export function baseUrlOf(endpoint: EndpointSpec): URL {
   const given = endpoint.baseUrl.replace('{region}', () => regionOf(endpoint));
   const url = parseUrl(given, 'The base URL', 'https://llm.example.com/v1');
@@ -61,14 +61,14 @@ export function baseUrlOf(endpoint: EndpointSpec): URL {
   url.pathname = url.pathname.replace(/(\/chat\/completions)?\/*$/, '');
   if (endpoint.protocol === 'responses') url.pathname = url.pathname.replace(/\/responses$/, '');
   url.hash = '';
-  serverOf(endpoint).settleUrl?.(url, endpoint);
+  serverOf(endpoint).normalizeUrl?.(url, endpoint);
   return url;
 }
 
 /** Throws if a secret that is sent to `url` could be read on its way. */
 export function checkRoute(url: URL, { proxy, allowInsecureHttp }: EndpointSpec): void {
-  const staysHere = isLoopback(url) && (!proxy?.url || (URL.canParse(proxy.url) && isLoopback(new URL(proxy.url))));
-  if (!staysHere && !allowInsecureHttp) refuseClearText(url);
+  const isLocal = isLoopback(url) && (!proxy?.url || (URL.canParse(proxy.url) && isLoopback(new URL(proxy.url))));
+  if (!isLocal && !allowInsecureHttp) refuseClearText(url);
 }
 
 /** What messages call the endpoint. SAP's host is known only from its service key. */

@@ -6,7 +6,7 @@ import { type Limits, lacks, only, temperatureUpTo } from './limits';
 import type { ProtocolName } from './spec';
 
 /** What a protocol can carry. Synth needs this, and none of the adapters. */
-interface Terms {
+interface ProtocolLimits {
   readonly label?: string;
   readonly limits?: Limits;
   /** `label` names the endpoint. */
@@ -24,7 +24,7 @@ const CHAT_ONLY = lacks(
   'prediction',
 );
 
-export const PROTOCOL_TERMS: Readonly<Record<ProtocolName, Terms>> = {
+export const PROTOCOL_LIMITS: Readonly<Record<ProtocolName, ProtocolLimits>> = {
   chat: { rules: () => [TOOLS_WHILE_REASONING] },
 
   responses: {

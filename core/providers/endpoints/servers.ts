@@ -2,7 +2,7 @@ import type { Rule } from '../../request/findings';
 import type { PropertyName } from '../../request/schema';
 import { STRICT_SCHEMA_RULES } from '../../request/strict-schemas';
 import type { Fixes } from '../replies/failures';
-import { azureDeployment, settleAzureUrl } from './azure-url';
+import { azureDeployment, normalizeAzureUrl } from './azure-url';
 import { type Limits, lacks, only, temperatureUpTo } from './limits';
 import type { EndpointSpec, ServerName } from './spec';
 
@@ -33,7 +33,7 @@ export interface Server {
   readonly omitsModel?: boolean;
   /** The deployment that picks the model, whatever the request says. */
   fixedModel?(endpoint: EndpointSpec): string | undefined;
-  settleUrl?(url: URL, endpoint: EndpointSpec): void;
+  normalizeUrl?(url: URL, endpoint: EndpointSpec): void;
 }
 
 const METADATA_NEEDS_STORE: Rule = {
@@ -43,7 +43,7 @@ const METADATA_NEEDS_STORE: Rule = {
   },
 };
 
-const OLD_CAP = { max_completion_tokens: 'max_tokens' };
+const USES_MAX_TOKENS = { max_completion_tokens: 'max_tokens' };
 
 /** Features of OpenAI's platform rather than of a model. */
 const PLATFORM = [
@@ -67,7 +67,7 @@ const HOSTED = [
 const TOKEN_LEVEL = ['logit_bias', 'logprobs', 'top_logprobs'] as const;
 
 const MISTRAL = {
-  renames: { ...OLD_CAP, seed: 'random_seed' },
+  renames: { ...USES_MAX_TOKENS, seed: 'random_seed' },
   limits: {
     ...lacks(...PLATFORM, ...TOKEN_LEVEL, 'user', 'stream_options', 'modalities', 'audio'),
     temperature: temperatureUpTo(1.5),
@@ -100,7 +100,7 @@ export const SERVERS: Readonly<Record<ServerName, Server>> = {
     rules: STRICT_SCHEMA_RULES,
     fixes: { not_found: "check that the deployment, or else Model, is a deployment's name on this resource" },
     fixedModel: azureDeployment,
-    settleUrl: settleAzureUrl,
+    normalizeUrl: normalizeAzureUrl,
   },
   bedrock: {
     label: 'Amazon Bedrock',
@@ -120,7 +120,7 @@ export const SERVERS: Readonly<Record<ServerName, Server>> = {
     home: { baseUrl: 'https://api.anthropic.com/v1', keyVariable: 'ANTHROPIC_API_KEY' },
     address: /^https:\/\/api\.anthropic\.com\//,
     priceProvider: 'anthropic',
-    renames: OLD_CAP,
+    renames: USES_MAX_TOKENS,
     limits: {
       ...lacks(...HOSTED, ...TOKEN_LEVEL, 'response_format', 'seed', 'n', 'frequency_penalty', 'presence_penalty'),
       ...lacks('user', 'reasoning_effort'),
@@ -136,7 +136,7 @@ export const SERVERS: Readonly<Record<ServerName, Server>> = {
     home: { baseUrl: 'https://generativelanguage.googleapis.com/v1beta/openai', keyVariable: 'GEMINI_API_KEY' },
     address: /^https:\/\/generativelanguage\.googleapis\.com\//,
     priceProvider: 'google',
-    renames: OLD_CAP,
+    renames: USES_MAX_TOKENS,
     limits: lacks(...PLATFORM, 'metadata', 'prompt_cache_key', 'prediction', 'logit_bias'),
   },
   mistral: {
@@ -151,24 +151,29 @@ export const SERVERS: Readonly<Record<ServerName, Server>> = {
     home: { baseUrl: 'https://openrouter.ai/api/v1', keyVariable: 'OPENROUTER_API_KEY' },
     address: /^https:\/\/openrouter\.ai\//,
     priceProvider: 'openrouter',
-    renames: OLD_CAP,
+    renames: USES_MAX_TOKENS,
   },
   ollama: {
     label: 'Ollama',
     home: { baseUrl: 'http://localhost:11434/v1' },
     address: /^https?:\/\/[^/]+:11434\//,
-    renames: OLD_CAP,
+    renames: USES_MAX_TOKENS,
     limits: lacks(...HOSTED, 'tool_choice', 'parallel_tool_calls', 'n', 'logit_bias'),
     fixes: { not_found: 'pull the model with `ollama pull`, and check that the base URL ends in /v1' },
   },
-  vllm: { label: 'vLLM', home: { baseUrl: 'http://localhost:8000/v1' }, renames: OLD_CAP, limits: lacks(...HOSTED) },
+  vllm: {
+    label: 'vLLM',
+    home: { baseUrl: 'http://localhost:8000/v1' },
+    renames: USES_MAX_TOKENS,
+    limits: lacks(...HOSTED),
+  },
   'llama.cpp': {
     label: 'llama.cpp',
     home: { baseUrl: 'http://localhost:8080/v1' },
-    renames: OLD_CAP,
+    renames: USES_MAX_TOKENS,
     limits: lacks(...HOSTED),
   },
-  generic: { label: 'this server', renames: OLD_CAP },
+  generic: { label: 'this server', renames: USES_MAX_TOKENS },
 };
 
 export function serverAt(baseUrl: string): ServerName {

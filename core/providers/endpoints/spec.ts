@@ -30,7 +30,7 @@ export interface EntraSpec {
 /** An endpoint as plain data, as it travels in templates and specs. It holds no secret. */
 export interface EndpointSpec {
   readonly protocol: ProtocolName;
-  /** As the user gave it; `baseUrlOf` has its one spelling. */
+  /** As the user gave it; `baseUrlOf` normalizes it. */
   readonly baseUrl: string;
   /** Recognised from `baseUrl` where absent. */
   readonly server?: ServerName;

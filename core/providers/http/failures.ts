@@ -30,7 +30,7 @@ const FIXES: Fixes = {
 
 interface ProviderError {
   readonly message: string;
-  /** Its type, code and details as one text; these are steadier than the message. */
+  /** Its type, code and details as one text; these change less often than the message. */
   readonly codes: string;
   readonly param?: string;
   readonly status?: number;
@@ -46,7 +46,7 @@ export function failureOfReply({ status, headers, body }: HttpReply, host: strin
   const code = isQueueFull ? 'throttled' : classify(meant, error, retryAfterMs);
   const fix = (code === 'bad_request' && parameterFix(error)) || fixes[code] || FIXES[code];
   const what = status === 200 ? 'HTTP 200 with an error' : `HTTP ${status}`;
-  // Behind a 200 the model may already have been at work.
+  // An error under status 200 may come after the model has run, so it may be billed.
   const billedCode = status === 200 && code === 'server_error' ? 'interrupted' : code;
   const failure = { code: billedCode, summary: `${what} from ${host}: ${fix}`, detail: error.message, retryAfterMs };
   return isQueueFull ? { ...failure, isQueueFull } : failure;

@@ -67,7 +67,7 @@ export class Transport {
       : new Agent({ ...limits, connect: tls });
   }
 
-  /** Names a host for a message, with the proxy that may be at fault instead. */
+  /** Names a host for a message, with the proxy that may be the cause instead. */
   public describe(host: string): string {
     return this.route.proxy ? `${host} through the proxy ${new URL(this.route.proxy.uri).host}` : host;
   }

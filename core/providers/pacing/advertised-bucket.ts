@@ -4,8 +4,8 @@ import { Spacing } from './spacing';
 
 const MINUTE_MS = 60_000;
 /** Providers let at least a second's quota be spent at once. */
-const SHALLOWEST_MS = 1000;
-/** A refusal is put down to a bucket that was at least this full. */
+const MIN_BURST_MS = 1000;
+/** A refusal is attributed to a bucket that was at least this full. */
 const NEARLY_FULL = 0.75;
 
 export interface BucketMemory {
@@ -24,7 +24,7 @@ interface Observation {
 }
 
 /**
- * A local mirror of one advertised quota, as a leaky bucket: calls fill it and time drains it.
+ * A local model of one advertised quota, as a leaky bucket: calls fill it and time drains it.
  * Every amount is this lane's share, so that lanes together correct an error once.
  */
 export class AdvertisedBucket {
@@ -32,7 +32,7 @@ export class AdvertisedBucket {
   /** How much the server lets us spend at once. Headers do not say; the first refusal does. */
   private depth: number | undefined;
   private deepestAdmitted = 0;
-  /** Measured, so it takes in both rivals on the key and errors in our token estimate. */
+  /** Measured, so it takes in both other users of the key and errors in our token estimate. */
   private drainPerMs: number;
   private emptyAt = -Infinity;
   private refusedCost = 0;
@@ -74,11 +74,11 @@ export class AdvertisedBucket {
     if (this.depth !== undefined) this.depth *= change;
   }
 
-  /** Corrects the mirror by what remained when `ticket` arrived. Returns whether the bucket was full enough to refuse it. */
+  /** Corrects the model by what remained when `ticket` arrived. Returns whether the bucket was full enough to refuse it. */
   observe(ticket: Ticket, remaining: number, refused: boolean, sent: Load, now: number): boolean {
     const cost = this.meter.cost(ticket.load);
     const used = Math.max(0, this.perMinute - remaining) / this.lanes;
-    const knownDepth = Math.max(this.deepestAdmitted, this.sharePerMs * SHALLOWEST_MS);
+    const knownDepth = Math.max(this.deepestAdmitted, this.sharePerMs * MIN_BURST_MS);
     const overflowed = refused && used + cost / this.lanes > NEARLY_FULL * knownDepth;
     if (refused) this.refusedCost += cost;
     else this.deepestAdmitted = Math.max(this.deepestAdmitted, used - cost / this.lanes);
@@ -106,9 +106,9 @@ export class AdvertisedBucket {
   }
 
   private usableDepth(): number {
-    if (!this.latest) return (this.drainPerMs * SHALLOWEST_MS) / 2;
+    if (!this.latest) return (this.drainPerMs * MIN_BURST_MS) / 2;
     if (this.depth === undefined) return this.perMinute / this.lanes;
-    // The more of the quota goes to others, the less the mirror can be trusted.
+    // The more of the quota goes to others, the less the model can be trusted.
     const othersShare = Math.max(0, 1 - this.drainPerMs / (this.perMinute / MINUTE_MS));
     const margin = this.sharePerMs * (150 + 1000 * othersShare);
     return this.depth - Math.min(margin, this.depth / 2);

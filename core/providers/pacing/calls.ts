@@ -24,7 +24,7 @@ export interface Load {
   readonly likelyOutputTokens: number;
 }
 
-/** How things stood when a call was sent, which is the moment that its reply describes. */
+/** The pacer's counters when a call was sent, which is the moment that its reply's headers describe. */
 export interface Ticket {
   readonly sentAt: number;
   readonly size: CallSize;

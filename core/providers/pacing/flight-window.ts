@@ -1,20 +1,20 @@
 import type { Ticket } from './calls';
 
 /** The most calls that a server gets before it has answered one. */
-const OPENING_CALLS = 96;
+const INITIAL_CALLS = 96;
 /** The most that an advertised quota can raise that to: a gateway may promise more than the server behind it can do. */
-const VOUCHED_CALLS = 256;
+const MAX_INITIAL_CALLS = 256;
 /** Calls in flight for each one that the server is known to work on. The excess finds out whether it can do more. */
 const CALLS_PER_SLOT = 4;
 /** One process cannot handle many more calls than this, so further sockets would only cost CPU. */
-const MOST_CALLS_PER_MS = 4;
-const FEW_SOCKETS = 64;
+const MAX_CALLS_PER_MS = 4;
+const MIN_SOCKET_LIMIT = 64;
 /** Replies this slow are waiting for the server, not for our CPU. */
 const SLOW_MS = 250;
 
 /** Keeps the calls in flight near what the server works on at once, for servers that queue and never refuse. */
 export class FlightWindow {
-  private opening: number;
+  private initialSize: number;
   private answers = 0;
   private fastestMs = Infinity;
   private typicalMs = 0;
@@ -25,17 +25,17 @@ export class FlightWindow {
     /** The most calls that the server has been seen to work on at once. */
     public slots = 1,
   ) {
-    this.opening = OPENING_CALLS / lanes;
+    this.initialSize = INITIAL_CALLS / lanes;
   }
 
   get size(): number {
-    const wanted = Math.max(this.opening - this.answers, CALLS_PER_SLOT * this.slots);
-    return Math.min(wanted, Math.max(FEW_SOCKETS, MOST_CALLS_PER_MS * this.unloadedMs));
+    const wanted = Math.max(this.initialSize - this.answers, CALLS_PER_SLOT * this.slots);
+    return Math.min(wanted, Math.max(MIN_SOCKET_LIMIT, MAX_CALLS_PER_MS * this.unloadedMs));
   }
 
-  /** An advertised quota vouches for the server until its answers can. */
+  /** Sizes the first window from an advertised quota, before answers show the server's capacity. */
   expect(calls: number): void {
-    this.opening = Math.max(this.opening, Math.min(CALLS_PER_SLOT * calls, VOUCHED_CALLS));
+    this.initialSize = Math.max(this.initialSize, Math.min(CALLS_PER_SLOT * calls, MAX_INITIAL_CALLS));
   }
 
   /** `settled` counts the calls that ended before this one. */

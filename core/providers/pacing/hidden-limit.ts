@@ -1,15 +1,15 @@
 import type { Ticket } from './calls';
 import { Spacing } from './spacing';
 
-const OPENING_CALLS_PER_MS = 0.02;
-const OPENING_STEP_MS = 400;
-const LONGEST_BACKOFF_MS = 8000;
+const INITIAL_CALLS_PER_MS = 0.02;
+const RAMP_STEP_MS = 400;
+const MAX_BACKOFF_MS = 8000;
 /** One more slot is tried after this many answers. */
 const PROBE_ANSWERS = 40;
 /** A rate grows by a fifth in this time, or over this many calls if they take longer. */
 const PROBE_MS = 3000;
 const PROBE_CALLS = 10;
-const LEAST_PATIENCE = 1 / 4;
+const MIN_PATIENCE = 1 / 4;
 /** Some providers charge a refused call against the quota and some do not. This splits the difference. */
 const REFUSAL_COST = 0.5;
 
@@ -28,8 +28,8 @@ export class HiddenLimit {
   private startedAt: number | undefined;
   private answersSinceRefusal = 0;
   private last: { sentAt: number; seenAt: number; calls: number; refusals: number } | undefined;
-  private crowd = { size: 0, repeats: 0 };
-  private strikes = 0;
+  private busyAtRefusal = { size: 0, repeats: 0 };
+  private consecutiveRefusals = 0;
   private backOffUntil = -Infinity;
   private readonly spacing = new Spacing();
 
@@ -50,7 +50,7 @@ export class HiddenLimit {
     this.spacing.take(1 / this.callsPerMs(now), now);
   }
 
-  /** Speeds up the opening ramp. */
+  /** Speeds up the initial ramp. */
   expect(callsPerMs: number): void {
     if (this.limit || callsPerMs <= this.expectedCallsPerMs) return;
     this.expectedCallsPerMs = callsPerMs;
@@ -66,7 +66,7 @@ export class HiddenLimit {
     const busy = Math.max(0, ticket.inFlight - (refusals - ticket.refusals));
     const kind = this.classify(busy);
     this.answersSinceRefusal = 0;
-    // Calls that were in flight when we last slowed down tell of the same event.
+    // Calls that were in flight when we last slowed down were refused for the same cause, so do not slow down again.
     if (this.limit && this.last && ticket.sentAt < this.last.seenAt) {
       this.limit = { ...this.limit, kind, slots: busy };
       return;
@@ -77,9 +77,9 @@ export class HiddenLimit {
     const refusedBetween = refusals - since.refusals;
     const passed = ticket.sent.calls - since.calls - refusedBetween;
     this.last = { sentAt: ticket.sentAt, seenAt: now, calls: ticket.sent.calls, refusals };
-    this.strikes = passed > 0 ? 0 : this.strikes + 1;
+    this.consecutiveRefusals = passed > 0 ? 0 : this.consecutiveRefusals + 1;
 
-    const before = this.limit ?? { callsPerMs: OPENING_CALLS_PER_MS, patience: LEAST_PATIENCE };
+    const before = this.limit ?? { callsPerMs: INITIAL_CALLS_PER_MS, patience: MIN_PATIENCE };
     if (passed > 0) {
       const spent = passed + Math.min(REFUSAL_COST * refusedBetween, 3 * passed);
       const callsPerMs = spent / Math.max(1, ticket.sentAt - since.sentAt);
@@ -88,23 +88,25 @@ export class HiddenLimit {
       this.limit = { kind, slots: busy, callsPerMs, patience };
       return;
     }
-    // Nothing passed. This may be an outage, so the back-off soon takes over and leaves a rate to come back to.
-    const callsPerMs = this.strikes <= 3 ? before.callsPerMs / 2 : before.callsPerMs;
-    this.limit = { kind, slots: busy, callsPerMs, patience: Math.max(LEAST_PATIENCE, before.patience / 2) };
-    this.backOffUntil = now + Math.min(LONGEST_BACKOFF_MS, 100 * 2 ** this.strikes);
+    // Nothing passed. This may be an outage, so halve the rate only a few times, and then rely on the back-off.
+    const callsPerMs = this.consecutiveRefusals <= 3 ? before.callsPerMs / 2 : before.callsPerMs;
+    this.limit = { kind, slots: busy, callsPerMs, patience: Math.max(MIN_PATIENCE, before.patience / 2) };
+    this.backOffUntil = now + Math.min(MAX_BACKOFF_MS, 100 * 2 ** this.consecutiveRefusals);
   }
 
   memory(): HiddenLimitMemory | undefined {
     return this.limit;
   }
 
-  /** Slots refuse whenever the same number of calls are being served. A rate pays that number no heed. */
+  /** A slot limit refuses at the same number of calls in flight each time; a rate limit refuses at any number. */
   private classify(busy: number): HiddenLimitMemory['kind'] {
     const wasRate = this.limit?.kind === 'rate';
-    const alike = Math.abs(busy - this.crowd.size) <= this.crowd.size * (wasRate ? 0.02 : 0.1);
-    this.crowd = alike ? { size: this.crowd.size, repeats: this.crowd.repeats + 1 } : { size: busy, repeats: 0 };
+    const alike = Math.abs(busy - this.busyAtRefusal.size) <= this.busyAtRefusal.size * (wasRate ? 0.02 : 0.1);
+    this.busyAtRefusal = alike
+      ? { size: this.busyAtRefusal.size, repeats: this.busyAtRefusal.repeats + 1 }
+      : { size: busy, repeats: 0 };
     if (busy === 0) return 'rate';
-    if (wasRate) return this.crowd.repeats >= 6 ? 'slots' : 'rate';
+    if (wasRate) return this.busyAtRefusal.repeats >= 6 ? 'slots' : 'rate';
     return alike || !this.last ? 'slots' : 'rate';
   }
 
@@ -117,16 +119,16 @@ export class HiddenLimit {
   }
 
   private callsPerMs(now: number): number {
-    const calmMs = now - Math.max(this.backOffUntil, this.last?.seenAt ?? this.startedAt ?? now);
+    const sinceRefusalMs = now - Math.max(this.backOffUntil, this.last?.seenAt ?? this.startedAt ?? now);
     if (!this.limit) {
-      const ramp = OPENING_CALLS_PER_MS * (1 + calmMs / OPENING_STEP_MS) ** 2;
+      const ramp = INITIAL_CALLS_PER_MS * (1 + sinceRefusalMs / RAMP_STEP_MS) ** 2;
       return Math.max(ramp, this.expectedCallsPerMs) / this.lanes;
     }
     const { kind, callsPerMs, patience } = this.limit;
-    if (kind === 'slots' && this.crowd.repeats > 0) return Infinity;
-    // Start just below the rate that was admitted, and press harder the longer nothing is refused.
-    // Lanes press sooner, to take up what another leaves.
+    if (kind === 'slots' && this.busyAtRefusal.repeats > 0) return Infinity;
+    // Start just below the rate that was admitted, and speed up the longer nothing is refused.
+    // With several lanes each speeds up sooner, to use quota that another leaves.
     const probeMs = (patience * Math.max(PROBE_MS, PROBE_CALLS / callsPerMs)) / this.lanes;
-    return 0.9 * callsPerMs * 1.2 ** (calmMs / probeMs);
+    return 0.9 * callsPerMs * 1.2 ** (sinceRefusalMs / probeMs);
   }
 }

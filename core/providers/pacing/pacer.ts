@@ -33,8 +33,8 @@ export interface PacerOptions {
 
 const CHARACTERS_PER_TOKEN = 4;
 /** Shorter prompts are mostly per-message overhead, which says nothing about their text. */
-const LEAST_TELLING_TOKENS = 16;
-/** A quick answer shows that this many calls in the time it took are worth a try. */
+const MIN_SAMPLE_TOKENS = 16;
+/** After an answer, the initial rate rises to this many calls in the time that the answer took. */
 const CALLS_PER_ANSWER = 16;
 
 /** Decides when each call may go, so as to fill a quota that nobody stated. Times are monotonic milliseconds. */
@@ -50,7 +50,7 @@ export class Pacer {
   private settled = 0;
   private refusals = 0;
   private answers = 0;
-  private heldUntil = -Infinity;
+  private pausedUntil = -Infinity;
   /** Stands in for the cap of a call that has none. */
   private typicalOutputTokens = 256;
   /** Raises the estimate for text that is dense in tokens. Never below 1: some providers charge by characters. */
@@ -71,7 +71,7 @@ export class Pacer {
     if (this.inFlight >= Math.min(this.maxInFlight, this.window.size)) return Infinity;
     return Math.max(
       0,
-      this.heldUntil - now,
+      this.pausedUntil - now,
       this.stated.wait(now),
       this.advertised.wait(this.estimate(size), now),
       this.hidden.wait(this.inFlight, now),
@@ -94,13 +94,13 @@ export class Pacer {
     if (feedback.outcome === 'answered') this.learnFromAnswer(ticket, feedback, now);
     if (feedback.outcome === 'throttled') {
       if (!explained) this.hidden.refused(ticket, this.refusals, now);
-      this.heldUntil = Math.max(this.heldUntil, now + (feedback.retryAfterMs ?? 0));
+      this.pausedUntil = Math.max(this.pausedUntil, now + (feedback.retryAfterMs ?? 0));
       this.refusals++;
     }
     this.settled++;
   }
 
-  /** Lets a later pacer for the same endpoint start at speed. */
+  /** Lets a later pacer for the same endpoint start at the rate that this one learnt. */
   memory(): PacerMemory {
     return { version: 1, advertised: this.advertised.memory(), hidden: this.hidden.memory(), slots: this.window.slots };
   }
@@ -145,7 +145,7 @@ export class Pacer {
     if (!usage) return;
     const weight = 1 / Math.min(this.answers, 16);
     this.typicalOutputTokens += (usage.outputTokens - this.typicalOutputTokens) * weight;
-    const expected = Math.max(LEAST_TELLING_TOKENS, ticket.size.promptCharacters / CHARACTERS_PER_TOKEN);
+    const expected = Math.max(MIN_SAMPLE_TOKENS, ticket.size.promptCharacters / CHARACTERS_PER_TOKEN);
     const scale = Math.max(1, usage.inputTokens / expected);
     this.inputScale += (scale - this.inputScale) * weight;
   }

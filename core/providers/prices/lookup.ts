@@ -21,7 +21,7 @@ export function batchPriceOf(spec: Pick<RunSpec, 'price' | 'endpoint'>, request:
   const live = serverOf(spec.endpoint).batchApi && priceOf(spec, { ...request, service_tier: undefined });
   if (!live) return undefined;
   const listed = spec.price ? undefined : listPrice(spec.endpoint, request, { processing: 'batch' });
-  // Where the list has no batch price, as for all of Azure and AWS, it gives the live one without a word.
+  // Where the list has no batch price, as for all of Azure and AWS, it silently returns the live one.
   return listed && listed.output < live.output ? listed : halved(live);
 }
 

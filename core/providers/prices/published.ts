@@ -16,7 +16,7 @@ export function publishedPrice(
       timestamp: new Date(Date.now() + hoursAhead * HOUR_MS),
     });
   const now = at(0);
-  // Some providers charge by the time of day, and a budget must hold at the dearest.
+  // Some providers charge by the time of day, and a budget must hold at the highest price.
   const byHour = Array.isArray(now?.model.prices) ? Array.from({ length: 24 }, (_, hour) => at(hour)) : [now];
   const listed = byHour.sort((a, b) => (b?.total_price ?? 0) - (a?.total_price ?? 0))[0]?.model_price;
   if (!listed) return undefined;

@@ -29,7 +29,7 @@ export function highestCost(price: Price, inputTokens: number, outputTokens: num
   return (inputTokens * Math.max(input, cacheWrite) + outputTokens * output) / 1e6 + (price.perRequest ?? 0);
 }
 
-/** What the Batch APIs charge. Few of their models discount cached input further, so none is taken to. */
+/** What the Batch APIs charge. Few of their models discount cached input further, so no such discount is assumed. */
 export function halved({ perRequest, tiers, ...rates }: Price): Price {
   const half = ({ input, output, cacheWrite }: Rates): Rates => ({
     input: input / 2,

@@ -53,7 +53,7 @@ export class ChatProtocol implements Protocol {
     const body = parseBody(reply.body, this.host, assembleStream);
     if ('code' in body) return body;
     const { parsed, streamed } = body;
-    const failed = errorCarrier(parsed);
+    const failed = objectWithError(parsed);
     if (failed) return failureOfReply({ ...reply, body: JSON.stringify(failed) }, this.host);
     if (!hasChoices(parsed)) {
       return { code: 'interrupted', summary: `HTTP 200 from ${this.host} has no choices`, detail: reply.body };
@@ -62,7 +62,7 @@ export class ChatProtocol implements Protocol {
   }
 }
 
-function errorCarrier(parsed: unknown): unknown {
+function objectWithError(parsed: unknown): unknown {
   const root = Array.isArray(parsed) ? parsed[0] : parsed;
   if (!isObject(root)) return undefined;
   return root.error ? root : Array.isArray(root.choices) && root.choices.find((choice) => choice?.error);

@@ -55,8 +55,10 @@ function inputOf(messages: readonly Message[]): JsonObject[] {
       const { role, content } = message;
       items.push({ role, content: typeof content === 'string' ? content : content.map(inputPart) });
     } else {
-      const said = partsOf(message).map((part) => ('refusal' in part ? part.refusal : 'text' in part ? part.text : ''));
-      if (said.length > 0) items.push({ role: 'assistant', content: said.join('') });
+      const texts = partsOf(message).map((part) =>
+        'refusal' in part ? part.refusal : 'text' in part ? part.text : '',
+      );
+      if (texts.length > 0) items.push({ role: 'assistant', content: texts.join('') });
       for (const call of message.tool_calls ?? []) {
         const [type, called] =
           'function' in call ? ['function_call', call.function] : ['custom_tool_call', call.custom];

@@ -108,7 +108,7 @@ function completionOf(response: Response): Completion {
         index: 0,
         message,
         logprobs: logprobs.length > 0 ? { content: logprobs } : null,
-        finish_reason: failureOf(response) ?? (calls.length > 0 ? 'tool_calls' : 'stop'),
+        finish_reason: unfinishedReason(response) ?? (calls.length > 0 ? 'tool_calls' : 'stop'),
       },
     ],
     usage: usage && {
@@ -126,7 +126,7 @@ function toolCallOf({ type, call_id: id, name, arguments: given, input }: Output
   return type === 'custom_tool_call' ? [{ id, type: 'custom', custom: { name, input } }] : [];
 }
 
-function failureOf({ status = 'completed', incomplete_details: details }: Response): string | undefined {
+function unfinishedReason({ status = 'completed', incomplete_details: details }: Response): string | undefined {
   if (status === 'completed') return undefined;
   if (status !== 'incomplete') return 'error';
   return details?.reason === 'content_filter' ? 'content_filter' : 'length';
