@@ -1,17 +1,17 @@
 import type { Tolerance as ToleranceSpec } from '../core/contracts/run';
 import type { Budget as Limits } from '../core/providers/prices/spend';
-import { within } from './private/mistakes';
+import { numberInRange } from './private/validation';
 
-/** A hard limit on what a job spends. Each call's worst case is set aside before it is sent. */
+/** A hard limit on what a job spends. Each call's worst case is reserved before it is sent. */
 export class Budget {
   /** In US dollars, at the model's list price or the job's `price`. */
   public static usd(dollars: number): Budget {
-    return new Budget({ usd: within('Budget.usd', dollars, 0) });
+    return new Budget({ usd: numberInRange('Budget.usd', dollars, 0) });
   }
 
   /** In input and output tokens together. */
   public static tokens(tokens: number): Budget {
-    return new Budget({ tokens: within('Budget.tokens', tokens, 0) });
+    return new Budget({ tokens: numberInRange('Budget.tokens', tokens, 0) });
   }
 
   /** No limit. */
@@ -49,12 +49,12 @@ export interface ModelPrice {
 export class Tolerance {
   /** A number of rows. */
   public static rows(count: number): Tolerance {
-    return new Tolerance({ count: within('Tolerance.rows', count, 0) });
+    return new Tolerance({ count: numberInRange('Tolerance.rows', count, 0) });
   }
 
   /** A share of the rows, from 0 to 1. */
   public static share(share: number): Tolerance {
-    return new Tolerance({ share: within('Tolerance.share', share, 0, 1) });
+    return new Tolerance({ share: numberInRange('Tolerance.share', share, 0, 1) });
   }
 
   /** @internal */

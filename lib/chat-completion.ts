@@ -13,16 +13,16 @@ import { COMPLETIONS_PREFIX, ledgerFolder } from '../core/storage/ledger-key';
 import type { GateOptions } from './expectation';
 import type { InfrastructureOptions } from './infrastructure-options';
 import type { ModelEndpoint } from './model-endpoint';
-import { atSynth, writeEntry } from './private/at-synth';
 import { attributeName, checkAttribute } from './private/attributes';
 import { CompletionHandler } from './private/completion-handler';
-import { declare, ledgerName } from './private/declaration';
-import { gateOf } from './private/gate';
+import { buildDeclaration, ledgerName } from './private/declaration';
+import { gateSpecOf } from './private/gate';
 import { grantPrefix } from './private/grants';
-import { at, mistake, secondsWithin } from './private/mistakes';
-import { placeRequest, slotProperties } from './private/resource-properties';
+import { requestProperties, slotProperties } from './private/resource-properties';
 import { COMPLETION_RESOURCE_TYPE, Slots } from './private/slots';
 import { StackOutputs } from './private/stack-outputs';
+import { onSynth, writeAssemblyEntry } from './private/synth';
+import { secondsInRange, validationError, withConstructPath } from './private/validation';
 
 const DEFAULT_TIMEOUT = Duration.minutes(10);
 /** Leaves Lambda time to reply. */
@@ -30,7 +30,7 @@ const MAX_TIMEOUT = Duration.minutes(14);
 /** Time for Lambda to retry a handler that crashed, before CloudFormation gives up on it. */
 const CRASH_ALLOWANCE = Duration.minutes(4);
 
-/** What to ask, and of whom. */
+/** The request, and the endpoint that answers it. */
 export interface CompletionOptions extends GateOptions {
   /** Where the model is called. */
   readonly endpoint: ModelEndpoint;
@@ -45,7 +45,7 @@ export interface CompletionOptions extends GateOptions {
   readonly revision?: string;
 
   /**
-   * The name under which answers are kept. State it, and they survive renaming or moving the construct.
+   * The name under which answers are stored. State it, and they survive renaming or moving the construct.
    * @default - the construct's path
    */
   readonly name?: string;
@@ -95,7 +95,7 @@ export class ChatCompletion extends Construct implements IChoice {
     CompletionHandler.of(scope, options);
   }
 
-  /** Where the stack's answers are kept. */
+  /** Where the stack's answers are stored. */
   public readonly bucket: s3.IBucket;
 
   private readonly spec: CompletionSpec;
@@ -106,16 +106,18 @@ export class ChatCompletion extends Construct implements IChoice {
   public constructor(scope: Construct, id: string, props: ChatCompletionProps) {
     super(scope, id);
     const slots = new Slots(this);
-    const { endpoint, properties, request, warnings, model } = at(this, () => declare(this, slots, props));
+    const { endpoint, properties, request, warnings, model } = withConstructPath(this, () =>
+      buildDeclaration(this, slots, props),
+    );
     this.request = request;
-    this.spec = at(this, () => ({
+    this.spec = withConstructPath(this, () => ({
       name: ledgerName(this, props),
       endpoint,
       properties,
       revision: slots.extract(props.revision),
-      timeoutSeconds: secondsWithin('timeout', props.timeout ?? DEFAULT_TIMEOUT, Duration.seconds(1), MAX_TIMEOUT),
+      timeoutSeconds: secondsInRange('timeout', props.timeout ?? DEFAULT_TIMEOUT, Duration.seconds(1), MAX_TIMEOUT),
       sensitive: props.sensitive,
-      gate: gateOf(props, request, slots, SLOT),
+      gate: gateSpecOf(props, request, slots, SLOT),
       outputs: hasOutputs(props),
       readings: {},
     }));
@@ -133,7 +135,7 @@ export class ChatCompletion extends Construct implements IChoice {
       properties: {
         Version: RESOURCE_VERSION,
         Bucket: handler.bucket.bucketName,
-        ...placeRequest(this, this.spec, handler.function),
+        ...requestProperties(this, this.spec, handler.function),
         // Lazy, as the app goes on to read values after this constructor has returned.
         Settings: Lazy.uncachedString({ produce: () => templateJson({ ...this.spec, properties: undefined, price }) }),
         ...slotProperties(slots),
@@ -147,8 +149,14 @@ export class ChatCompletion extends Construct implements IChoice {
       Object.fromEntries(shown.map((name) => [name, this.resource.getAttString(name)])),
       this.resource,
     );
-    atSynth(this, () =>
-      writeEntry(this, { kind: 'completion', spec: this.spec, slots: slots.sources(), warnings, guards: this.guarded }),
+    onSynth(this, () =>
+      writeAssemblyEntry(this, {
+        kind: 'completion',
+        spec: this.spec,
+        slots: slots.sources(),
+        warnings,
+        guards: this.guarded,
+      }),
     );
   }
 
@@ -213,7 +221,10 @@ export class ChatCompletion extends Construct implements IChoice {
   public guard(...constructs: IConstruct[]): void {
     for (const construct of constructs) {
       if (this.node.scopes.includes(construct)) {
-        throw mistake(this, `it cannot guard ${construct.node.path}, which holds it; guard the resources beside it`);
+        throw validationError(
+          this,
+          `it cannot guard ${construct.node.path}, which holds it; guard the resources beside it`,
+        );
       }
       construct.node.addDependency(this.resource);
       this.guarded.push(construct.node.path);
@@ -226,7 +237,7 @@ export class ChatCompletion extends Construct implements IChoice {
   }
 
   private read(attribute: Attribute): string {
-    at(this, () => checkAttribute(attribute, this.request));
+    withConstructPath(this, () => checkAttribute(attribute, this.request));
     const name = attributeName(attribute);
     this.spec.readings[name] = attribute;
     return this.resource.getAttString(name);

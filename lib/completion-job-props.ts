@@ -18,7 +18,7 @@ export enum ResultFormat {
   CSV = 'csv',
 }
 
-/** Ceilings for all of a run's lanes together. The pace is found without them; state one to leave room for others. */
+/** Rate limits for a whole run. The job finds the provider's limits by itself; set these to leave quota for others. */
 export interface RateLimits {
   /**
    * The most calls to start in a minute.
@@ -135,7 +135,7 @@ export interface CompletionJobProps extends CompletionOptions, InfrastructureOpt
   readonly variables?: Record<string, string>;
 
   /**
-   * Variables that each run must be given. Naming them tells them from a dataset's columns.
+   * Variables that each run must be given. Name them here, or they are taken for a dataset's columns.
    * @default - with no dataset, every placeholder that nothing else fills
    */
   readonly requiredVariables?: string[];
@@ -183,7 +183,7 @@ export interface CompletionJobProps extends CompletionOptions, InfrastructureOpt
   readonly lanes?: number;
 
   /**
-   * Ceilings on the pace, to leave some of the quota for others.
+   * Rate limits, to leave some of the quota for others.
    * @default - none
    */
   readonly limits?: RateLimits;
@@ -201,7 +201,7 @@ export interface CompletionJobProps extends CompletionOptions, InfrastructureOpt
   readonly reuseWindow?: Duration;
 
   /**
-   * Removes each run, with its results, this long after its oldest answer was bought. Answers are then reused
+   * Removes each run, with its results, this long after its oldest answer arrived. Answers are then reused
    * for half this time. At least a day.
    * @default - results and answers are kept
    */
@@ -220,7 +220,7 @@ export interface CompletionJobProps extends CompletionOptions, InfrastructureOpt
   readonly alarms?: boolean;
 
   /**
-   * Told when an alarm fires.
+   * A topic to notify when an alarm fires.
    * @default - nobody
    */
   readonly alarmTopic?: sns.ITopic;

@@ -14,7 +14,7 @@ import type { ChatRequest } from '../core/request/schema';
 import { EVENT_SOURCE, EVENT_TYPES, JOB_KEYS, JOB_OUTPUTS, jobRoot } from '../core/storage/layout';
 import { RUNS_PREFIX } from '../core/storage/ledger-key';
 import type { CompletionJobProps } from './completion-job-props';
-import { atSynth, writeEntry } from './private/at-synth';
+import type { IResultsSource } from './job-input';
 import { ledgerName } from './private/declaration';
 import { allow, grantPrefix } from './private/grants';
 import { checkJob } from './private/job/checks';
@@ -23,10 +23,11 @@ import { addAlarms, addDashboard } from './private/job/monitoring';
 import { jobSpecOf } from './private/job/spec';
 import { jobStateMachine } from './private/job/state-machine';
 import { Triggers } from './private/job/triggers';
-import { at } from './private/mistakes';
-import { placeRequest, slotProperties } from './private/resource-properties';
+import { requestProperties, slotProperties } from './private/resource-properties';
 import { Slots } from './private/slots';
 import { StackOutputs } from './private/stack-outputs';
+import { onSynth, writeAssemblyEntry } from './private/synth';
+import { withConstructPath } from './private/validation';
 
 /** What one run is given. In a task, values may be JSONPath, such as `JsonPath.stringAt('$.text')`. */
 export interface RunOptions {
@@ -48,14 +49,14 @@ export interface RunOptions {
  *
  * It fills the provider's quota, keeps to its budget, gives every row a result, and never pays twice for an answer.
  */
-export class CompletionJob extends Construct {
+export class CompletionJob extends Construct implements IResultsSource {
   /** An execution of this is a run. */
   public readonly stateMachine: sfn.IStateMachine;
-  /** Where the job keeps its results and answers. */
+  /** Where the job stores its results and answers. */
   public readonly bucket: s3.IBucket;
   /** Everything that the job stores is under this prefix of `bucket`. */
   public readonly prefix: string;
-  /** The s3:// address under which results stand, partitioned by `day` and `run`. */
+  /** The s3:// address of the results, partitioned by `day` and `run`. */
   public readonly resultsAddress: string;
   /** For a failed run and, with a schedule, for a run that never came. */
   public readonly alarms: cloudwatch.IAlarm[];
@@ -68,14 +69,14 @@ export class CompletionJob extends Construct {
 
   public constructor(scope: Construct, id: string, props: CompletionJobProps) {
     super(scope, id);
-    const name = at(this, () => ledgerName(this, props));
+    const name = withConstructPath(this, () => ledgerName(this, props));
     this.prefix = jobRoot(name);
     this.bucket = jobBucket(this, props, name);
     this.resultsAddress = this.bucket.s3UrlForObject(this.prefix + JOB_KEYS.results);
     const worker = jobFunction(this, props, name, this.bucket);
     const slots = new Slots(this);
-    const { spec, declaration } = at(this, () => jobSpecOf(this, props, slots, worker, this.bucket));
-    at(this, () => checkJob(props, spec, declaration.request, this.bucket));
+    const { spec, declaration } = withConstructPath(this, () => jobSpecOf(this, props, slots, worker, this.bucket));
+    withConstructPath(this, () => checkJob(props, spec, declaration.request, this.bucket));
     this._spec = spec;
     this._request = declaration.request;
 
@@ -90,7 +91,7 @@ export class CompletionJob extends Construct {
         Version: RESOURCE_VERSION,
         Bucket: this.bucket.bucketName,
         StateMachine: stateMachine.stateMachineArn,
-        ...placeRequest(this, spec, worker),
+        ...requestProperties(this, spec, worker),
         Settings: templateJson({ ...spec, properties: undefined }),
         ...slotProperties(slots),
       },
@@ -110,15 +111,21 @@ export class CompletionJob extends Construct {
     });
     const source = props.dataset?._source;
     const localDataset = source && 'path' in source ? source.path : undefined;
-    atSynth(this, () =>
-      writeEntry(this, { kind: 'job', spec, localDataset, slots: slots.sources(), warnings: declaration.warnings }),
+    onSynth(this, () =>
+      writeAssemblyEntry(this, {
+        kind: 'job',
+        spec,
+        localDataset,
+        slots: slots.sources(),
+        warnings: declaration.warnings,
+      }),
     );
   }
 
   /** A task for your own state machine that runs the job and waits. Its result has the run's summary under `Output`. */
   public runTask(scope: Construct, id: string, options: RunOptions = {}): tasks.StepFunctionsStartExecution {
     const { variables = {}, key } = options;
-    at(this, () => checkVariableNames(this._spec, Object.keys(variables), 'in variables'));
+    withConstructPath(this, () => checkVariableNames(this._spec, Object.keys(variables), 'in variables'));
     return new tasks.StepFunctionsStartExecution(scope, id, {
       stateMachine: this.stateMachine,
       integrationPattern: sfn.IntegrationPattern.RUN_JOB,
@@ -174,7 +181,7 @@ export class CompletionJob extends Construct {
     return this.metric('MissedRuns', { statistic: cloudwatch.Stats.MAXIMUM, period: Duration.hours(1), ...props });
   }
 
-  /** Rows for which an answer was bought. */
+  /** Rows that the model answered. Reused answers do not count. */
   public metricAnsweredRows(props?: cloudwatch.MetricOptions): cloudwatch.Metric {
     return this.metric('AnsweredRows', props);
   }

@@ -4,16 +4,18 @@ import * as pipelines from 'aws-cdk-lib/pipelines';
 import { StepOutput } from 'aws-cdk-lib/pipelines/lib/helpers-internal';
 import { OUTPUTS } from '../core/contracts/action';
 import { mapValues } from '../core/json';
-import { CompletionAction, type PipelineRunOptions } from './completion-action';
-import { mistake } from './private/mistakes';
-import { checkPlace } from './private/pipeline/place';
-import { Reads } from './private/pipeline/reads';
+import { CompletionAction } from './completion-action';
+import type { PipelineRunOptions } from './completion-action-props';
+import { AnswerReferences } from './private/pipeline/answer-references';
+import { checkStepOrder } from './private/pipeline/step-order';
+import { validationError } from './private/validation';
+import type { IRunOutputs } from './run-outputs';
 
 /** A file or folder that a source or an earlier step produced. */
 export interface FileSetPath {
   /** The source or step that produced it. */
   readonly fileSet: pipelines.IFileSetProducer;
-  /** From the file set's root. A folder's ends in a slash. */
+  /** The path from the file set's root. End it with a slash for a folder. */
   readonly path: string;
 }
 
@@ -45,8 +47,8 @@ export interface CompletionStepProps extends PipelineRunOptions {
 }
 
 /** Runs a job as a `pre` or `post` step of CDK Pipelines. The pipeline stops unless the run passes. */
-export class CompletionStep extends pipelines.Step implements pipelines.ICodePipelineActionFactory {
-  private readonly reads: Reads;
+export class CompletionStep extends pipelines.Step implements pipelines.ICodePipelineActionFactory, IRunOutputs {
+  private readonly references: AnswerReferences;
   private readonly stackOutputs: Record<string, pipelines.StackOutputReference>;
 
   public constructor(
@@ -55,10 +57,13 @@ export class CompletionStep extends pipelines.Step implements pipelines.ICodePip
   ) {
     super(id);
     const { job, variables = {}, variablesFromCfnOutputs = {}, files = {}, dataset } = props;
-    const twice = Object.keys(variables).find((name) => Object.hasOwn(variablesFromCfnOutputs, name));
-    if (twice)
-      throw mistake(job, `the step ${id} has ${twice} in both variables and variablesFromCfnOutputs; keep one`);
-    this.reads = new Reads(job);
+    const duplicate = Object.keys(variables).find((name) => Object.hasOwn(variablesFromCfnOutputs, name));
+    if (duplicate)
+      throw validationError(
+        job,
+        `the step ${id} has ${duplicate} in both variables and variablesFromCfnOutputs; keep one`,
+      );
+    this.references = new AnswerReferences(job);
     this.stackOutputs = mapValues(variablesFromCfnOutputs, (output) =>
       pipelines.StackOutputReference.fromCfnOutput(output),
     );
@@ -73,29 +78,24 @@ export class CompletionStep extends pipelines.Step implements pipelines.ICodePip
     return Object.values(this.stackOutputs);
   }
 
-  /** The answer's text. A step that uses it, such as in an approval's comment, waits for this one. */
   public get content(): string {
-    return this.output(this.reads.content());
+    return this.output(this.references.content());
   }
 
-  /** `succeeded` or `waived`; from an advisory gate also `rejected`, `failed` or `over_budget`. */
   public get status(): string {
     return this.output(OUTPUTS.status);
   }
 
-  /** The s3:// address of the run's results. */
   public get resultsAddress(): string {
     return this.output(OUTPUTS.results);
   }
 
-  /** The run's page in the console. */
   public get link(): string {
     return this.output(OUTPUTS.link);
   }
 
-  /** A field of the answer's JSON or of its tool call's arguments, such as `risks[0].level`. */
   public field(path: string): string {
-    return this.output(this.reads.field(path));
+    return this.output(this.references.field(path));
   }
 
   public produceAction(
@@ -104,7 +104,7 @@ export class CompletionStep extends pipelines.Step implements pipelines.ICodePip
   ): pipelines.CodePipelineActionFactoryResult {
     const { actionName, runOrder, variablesNamespace, artifacts, stackOutputsMap, scope } = options;
     const { job, variables, files = {}, dataset } = this.props;
-    checkPlace(this, job, options.pipeline);
+    checkStepOrder(this, job, options.pipeline);
     const inArtifact = (each: FileSetPath): codepipeline.ArtifactPath =>
       artifacts.toCodePipeline(this.fileSetOf(each)).atPath(each.path);
     const action = new CompletionAction({
@@ -117,18 +117,18 @@ export class CompletionStep extends pipelines.Step implements pipelines.ICodePip
       dataset: dataset && inArtifact(dataset),
       output: this.primaryOutput && artifacts.toCodePipeline(this.primaryOutput),
     });
-    action._reads = this.reads;
+    action._references = this.references;
     stage.addAction(action);
 
     // `addStage` synthesized the job's Stage before it had a role for this step.
-    const home = Stage.of(job) as Stage;
-    if (!scope.node.scopes.includes(home)) home.synth({ force: true, validateOnSynthesis: true });
+    const jobStage = Stage.of(job) as Stage;
+    if (!scope.node.scopes.includes(jobStage)) jobStage.synth({ force: true, validateOnSynthesis: true });
     return { runOrdersConsumed: 1 };
   }
 
   private fileSetOf({ fileSet, path }: FileSetPath): pipelines.FileSet {
     if (fileSet.primaryOutput) return fileSet.primaryOutput;
-    throw mistake(
+    throw validationError(
       this.props.job,
       `the step ${this.id} reads ${path} from ${fileSet}, which has no files; give it an output`,
     );

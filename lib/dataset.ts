@@ -35,7 +35,7 @@ export interface DatasetOptions {
   readonly format?: DatasetFormat;
 
   /**
-   * Whether a run succeeds when there are no rows. By default it fails, so that a late export does not look like a good night.
+   * Whether a run succeeds when there are no rows. By default it fails, so that a late export is not mistaken for a successful run.
    * @default false
    */
   readonly allowEmpty?: boolean;

@@ -4,10 +4,10 @@ import type * as kms from 'aws-cdk-lib/aws-kms';
 import type * as logs from 'aws-cdk-lib/aws-logs';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
 
-/** Where model calls run, and where their answers and logs are kept. */
+/** Where model calls run, and where their answers and logs are stored. */
 export interface InfrastructureOptions {
   /**
-   * Where answers are kept. One from another stack lets them survive a failed first deploy.
+   * Where answers are stored. A bucket from another stack lets them survive a failed first deploy.
    * @default - a private, encrypted bucket
    */
   readonly bucket?: s3.IBucket;

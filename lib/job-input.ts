@@ -3,8 +3,17 @@ import type * as iam from 'aws-cdk-lib/aws-iam';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
 import type * as ssm from 'aws-cdk-lib/aws-ssm';
 import type { InputSpec } from '../core/contracts/job';
-import type { CompletionJob } from './completion-job';
 import { fixedPrefixOf, grantPrefix } from './private/grants';
+
+/** A job whose results another job can read. Every `CompletionJob` is one. */
+export interface IResultsSource {
+  /** Where the job stores its results. */
+  readonly bucket: s3.IBucket;
+  /** Everything that the job stores is under this prefix of `bucket`. */
+  readonly prefix: string;
+  /** Allows reading the job's results. */
+  grantReadResults(grantee: iam.IGrantable): iam.Grant;
+}
 
 /** Options for reading another job's results. */
 export interface LatestResultsOptions {
@@ -30,7 +39,7 @@ export class JobInput {
   }
 
   /** Another job's last complete run, as `{ run, scheduled_time, rows }`. */
-  public static latestResultsOf(job: CompletionJob, options: LatestResultsOptions = {}): JobInput {
+  public static latestResultsOf(job: IResultsSource, options: LatestResultsOptions = {}): JobInput {
     const spec = {
       kind: 'results',
       bucket: job.bucket.bucketName,

@@ -44,6 +44,6 @@ function checkField(path: string, schema: JsonObject | undefined): void {
 
 function suggest(typed: string, known: string[]): string {
   if (known.length === 0) return 'declare it';
-  const meant = nearest(typed, known);
-  return meant ? `did you mean ${meant}?` : `use one of ${known.join(', ')}`;
+  const closest = nearest(typed, known);
+  return closest ? `did you mean ${closest}?` : `use one of ${known.join(', ')}`;
 }

@@ -22,12 +22,12 @@ export function grantBedrock(grantee: iam.IGrantable, props: BedrockProps, model
   grantModel(grantee, INVOKE, region, model);
 }
 
-/** Allows `worker` to run batches of one model, for which Bedrock works as `serviceRole`. */
+/** Allows `worker` to run batches of one model, for which Bedrock assumes `serviceRole`. */
 export function grantBedrockBatches(worker: iam.IGrantable, serviceRole: iam.IRole, model = '*'): void {
   const create = 'bedrock:CreateModelInvocationJob';
   grantModel(worker, [create], Aws.REGION, model);
   allow(worker, [create, 'bedrock:GetModelInvocationJob', 'bedrock:StopModelInvocationJob'], [batchJobsArn()]);
-  // Finds a job whose creation went unanswered. This action takes no resource.
+  // Needed to find a batch when the reply to its creation was lost. This action takes no resource.
   allow(worker, ['bedrock:ListModelInvocationJobs'], ['*']);
   allow(worker, ['iam:PassRole'], [serviceRole.roleArn], {
     StringEquals: { 'iam:PassedToService': 'bedrock.amazonaws.com' },
@@ -42,11 +42,12 @@ export function batchJobsArn(): string {
 
 function grantModel(grantee: iam.IGrantable, actions: string[], region: string, model: string): void {
   // A job's template such as `{{ model }}` may name any model.
-  if (LITERAL.test(model)) grantNamed(grantee, actions, region, model);
-  else grantAnyKind(grantee, actions, region, Token.isUnresolved(model) && !readsAnswer(model) ? idIn(model) : '*');
+  if (LITERAL.test(model)) grantKnownModel(grantee, actions, region, model);
+  else
+    grantModelOrProfile(grantee, actions, region, Token.isUnresolved(model) && !readsAnswer(model) ? idIn(model) : '*');
 }
 
-function grantNamed(grantee: iam.IGrantable, actions: string[], region: string, model: string): void {
+function grantKnownModel(grantee: iam.IGrantable, actions: string[], region: string, model: string): void {
   const isProfile = PROFILE_PREFIX.test(model);
   const fromId = isProfile
     ? arn(region, Aws.ACCOUNT_ID, `inference-profile/${model}`)
@@ -54,30 +55,30 @@ function grantNamed(grantee: iam.IGrantable, actions: string[], region: string, 
   const resource = model.startsWith('arn:') ? model : fromId;
   allow(grantee, actions, [resource]);
   // The ARN of an application's profile does not say which model is behind it.
-  if (resource.includes(':application-inference-profile/')) grantThrough(grantee, actions, resource, '*');
+  if (resource.includes(':application-inference-profile/')) grantModelBehindProfile(grantee, actions, resource, '*');
   if (resource.includes(':inference-profile/'))
-    grantThrough(grantee, actions, resource, idIn(model).replace(PROFILE_PREFIX, ''));
+    grantModelBehindProfile(grantee, actions, resource, idIn(model).replace(PROFILE_PREFIX, ''));
 }
 
 /** Whether `id` is a model's or a profile's is not known yet, so it is allowed as either. */
-function grantAnyKind(grantee: iam.IGrantable, actions: string[], region: string, id: string): void {
+function grantModelOrProfile(grantee: iam.IGrantable, actions: string[], region: string, id: string): void {
   allow(grantee, actions, [arn(region, '', `foundation-model/${id}`), arn(region, Aws.ACCOUNT_ID, `*/${id}`)]);
-  grantThrough(grantee, actions, arn(region, Aws.ACCOUNT_ID, `*inference-profile/${id}`), '*');
+  grantModelBehindProfile(grantee, actions, arn(region, Aws.ACCOUNT_ID, `*inference-profile/${id}`), '*');
 }
 
 /** A profile routes to its model in other Regions, and a global one to an ARN with no Region. */
-function grantThrough(grantee: iam.IGrantable, actions: string[], profile: string, model: string): void {
+function grantModelBehindProfile(grantee: iam.IGrantable, actions: string[], profile: string, model: string): void {
   const conditions = { StringLike: { 'bedrock:InferenceProfileArn': profile } };
   // Only invoking is documented to carry the profile's ARN.
   allow(grantee, actions, [arn('*', '', `foundation-model/${model}`)], actions === INVOKE ? conditions : undefined);
 }
 
-/** An id as it is, or the id in an ARN. Doubling the text gives both a second part, even at deploy time. */
+/** The id from an id or an ARN. CloudFormation cannot select a last part, but in `x/x` the id is always the second. */
 function idIn(idOrArn: string): string {
   return Fn.select(1, Fn.split('/', `${idOrArn}/${idOrArn}`));
 }
 
-/** The handler's policy cannot wait for an answer that the handler gives. */
+/** A policy that referred to a completion's answer would make a cycle, as the completion depends on the policy. */
 function readsAnswer(text: string): boolean {
   return Tokenization.reverseString(text).tokens.some(isAnswer);
 }

@@ -5,23 +5,23 @@ import { Construct } from 'constructs';
 import { COMPLETIONS_PREFIX } from '../../core/storage/ledger-key';
 import type { InfrastructureOptions } from '../infrastructure-options';
 import { grantPrefix } from './grants';
-import { mistake } from './mistakes';
 import { answersBucket, bundledFunction } from './resources';
+import { validationError } from './validation';
 
 // A custom resource's ServiceToken can never change, so neither can this.
 const ID = 'ChatCompletions';
 
 /** The function, role and bucket that a stack's completions share. */
 export class CompletionHandler extends Construct {
-  /** Without options, takes the handler as it is or makes a default one. */
+  /** Returns the stack's handler, and creates it on first use. Options must match those that it was created with. */
   public static of(scope: Construct, options?: InfrastructureOptions): CompletionHandler {
     const stack = Stack.of(scope);
     const existing = stack.node.tryFindChild(ID);
     if (!existing) return new CompletionHandler(stack, options ?? {}, scope.node.path);
     if (!(existing instanceof CompletionHandler)) {
-      throw mistake(existing, 'this id is taken by cdk-chat-completions; choose another');
+      throw validationError(existing, 'this id is taken by cdk-chat-completions; choose another');
     }
-    if (options) existing.refuseConflict(scope, options);
+    if (options) existing.checkSameOptions(scope, options);
     return existing;
   }
 
@@ -40,11 +40,11 @@ export class CompletionHandler extends Construct {
     grantPrefix(this.function, this.bucket, COMPLETIONS_PREFIX, ['s3:GetObject', 's3:PutObject']);
   }
 
-  private refuseConflict(scope: Construct, options: InfrastructureOptions): void {
+  private checkSameOptions(scope: Construct, options: InfrastructureOptions): void {
     const names = Object.keys({ ...this.options, ...options }) as (keyof InfrastructureOptions)[];
     const conflicts = names.filter((name) => !isSame(this.options[name], options[name]));
     if (conflicts.length === 0) return;
-    throw mistake(
+    throw validationError(
       scope,
       `${conflicts.join(', ')} conflicts with the settings already fixed by ${this.createdFor}; ` +
         'call ChatCompletion.configure once per stack, before its first ChatCompletion',

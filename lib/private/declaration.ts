@@ -15,7 +15,7 @@ import type { Slots } from './slots';
 const SLOT_AS_STRUCTURE =
   /"(?:messages|tools|tool_choice|response_format|schema|parameters|metadata|extra_body)":"\$\{(\d+)\}"/g;
 
-/** An endpoint and properties, checked as far as synth can, with slots for what it cannot know. */
+/** An endpoint and properties, checked at synth, with slots in place of deploy-time values. */
 export interface Declaration {
   readonly endpoint: EndpointSpec;
   readonly request: ChatRequest;
@@ -26,7 +26,7 @@ export interface Declaration {
   readonly model?: string;
 }
 
-export function declare(
+export function buildDeclaration(
   scope: IConstruct,
   slots: Slots,
   props: { endpoint: ModelEndpoint; properties: JsonObject },

@@ -9,7 +9,7 @@ import { checkAttribute } from './attributes';
 import type { Slots } from './slots';
 
 /** Checks a construct's expectations against its request. Text that matches `deferred` is known only later. */
-export function gateOf(
+export function gateSpecOf(
   options: GateOptions,
   request: ChatRequest,
   slots: Slots,

@@ -8,7 +8,7 @@ import { PLACEHOLDER } from '../../core/contracts/templates';
 import { UserError } from '../../core/errors';
 
 // These grants go on the principal only. The CDK's own also edit key policies, which makes a cycle when
-// the key is in another stack, and they open more than we use.
+// the key is in another stack, and they allow more than we use.
 
 export function allow(grantee: iam.IGrantable, actions: string[], resources: string[], conditions?: object): iam.Grant {
   return iam.Grant.addToPrincipal({ grantee, actions, resourceArns: resources, conditions: conditions as never });
@@ -23,10 +23,10 @@ export function grantReadSecret(
   if (key) grantKey(grantee, key, 'secretsmanager', ['kms:Decrypt']);
 }
 
-/** A partial ARN does not find a name such as `openai-apikey`, so it is used only where a name cannot reach. */
+/** A partial ARN fails for a name such as `openai-apikey`, so it is used only across accounts or Regions. */
 export function secretId(scope: IConstruct, secret: secretsmanager.ISecret): string {
   const stack = Stack.of(scope);
-  const differs = (theirs: string, ours: string): boolean => !Token.isUnresolved(theirs) && theirs !== ours;
+  const differs = (ofSecret: string, ofStack: string): boolean => !Token.isUnresolved(ofSecret) && ofSecret !== ofStack;
   const isElsewhere = differs(secret.env.account, stack.account) || differs(secret.env.region, stack.region);
   return secret.secretFullArn ?? (isElsewhere ? secret.secretArn : secret.secretName);
 }
@@ -37,7 +37,7 @@ export function grantPrefix(grantee: iam.IGrantable, bucket: s3.IBucket, prefix:
   return grantObjects(grantee, bucket, prefix, actions);
 }
 
-/** With no right to list. */
+/** Like `grantPrefix`, without permission to list the objects. */
 export function grantObjects(
   grantee: iam.IGrantable,
   bucket: s3.IBucket,

@@ -16,7 +16,7 @@ export function jsonAsset(scope: Construct, id: string, value: unknown): Asset {
   return asset;
 }
 
-/** `Asset.grantRead` would open every asset in the bootstrap bucket. */
+/** `Asset.grantRead` would allow reading every asset in the bootstrap bucket. */
 export function grantReadAsset(grantee: iam.IGrantable, asset: Asset): void {
   allow(grantee, ['s3:GetObject'], [asset.bucket.arnForObjects(asset.s3ObjectKey)]);
 }

@@ -11,7 +11,7 @@ const REASONS = {
   SF2: 'The state machine calls one function, and each run writes a report of its own timings.',
 } as const;
 
-/** What `Validations.acknowledge` records, which the older versions of the CDK that we support do not have. */
+/** Writes the same metadata as `Validations.acknowledge`, which the oldest CDK that we support lacks. */
 export function acknowledge(resource: IConstruct, ...rules: (keyof typeof REASONS)[]): void {
   const reasons = rules.map((rule) => [`Annotation::AwsSolutions-${rule}`, REASONS[rule]]);
   resource.node.addMetadata('aws:cdk:acknowledged-rules', Object.fromEntries(reasons));

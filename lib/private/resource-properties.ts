@@ -10,7 +10,7 @@ import type { Slots } from './slots';
 const MAX_INLINE_LENGTH = 16 * 1024;
 
 /** Puts each property in the template, where `cdk diff` shows it, unless it is long or sensitive. */
-export function placeRequest(
+export function requestProperties(
   scope: Construct,
   { properties, sensitive }: Pick<CompletionSpec, 'properties' | 'sensitive'>,
   reader: iam.IGrantable,

@@ -13,7 +13,7 @@ import type { SlotSource } from '../../core/contracts/assembly';
 import { escapeSlots, slotMarker } from '../../core/contracts/slots';
 import { UserError } from '../../core/errors';
 import { isObject, type JsonObject } from '../../core/json';
-import { mistake } from './mistakes';
+import { validationError } from './validation';
 
 export const COMPLETION_RESOURCE_TYPE = 'Custom::ChatCompletion';
 
@@ -47,14 +47,14 @@ export class Slots {
     for (const { id, token } of this.slots.values()) {
       const resolved = Stack.of(this.owner).resolve(token);
       if (SECURE_REFERENCE.test(JSON.stringify(resolved) ?? '')) {
-        throw mistake(
+        throw validationError(
           this.owner,
           `a SecretValue cannot be part of a request, as CloudFormation does not resolve ` +
             "one for a custom resource; pass keys as the endpoint's secret",
         );
       }
       if (this.structures.has(id) && resolved?.['Fn::Join']) {
-        throw mistake(
+        throw validationError(
           this.owner,
           'a list or map is given as joined JSON text, which a value with a quote in it could reshape; give the list or map itself, without toJsonString',
         );
@@ -164,7 +164,7 @@ function needsDeployment(resolved: unknown): boolean {
   return /\{"(Ref|Fn::\w+)":|\{\{resolve:/.test(JSON.stringify(resolved) ?? '');
 }
 
-/** Goes by the constructor's name, as jsii and test runners make plain objects in other realms. */
+/** Checks the constructor's name, as jsii and test runners make plain objects in other realms. */
 function isPlain(value: object): boolean {
   return (Object.getPrototypeOf(value)?.constructor?.name ?? 'Object') === 'Object';
 }

@@ -1,20 +1,20 @@
 import { Annotations, CfnOutput, type CustomResource, Stack } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import { atSynth } from './at-synth';
+import { onSynth } from './synth';
 
 const MAX_OUTPUTS = 200;
 const MAX_NAME = 200;
 
-interface Member {
+interface OutputGroup {
   readonly owner: Construct;
-  /** Where its answer comes from, if it has one at deploy time. */
+  /** The resource that gives its answer. A job has none. */
   readonly resource?: CustomResource;
   outputs: CfnOutput[];
 }
 
 const byStack = new WeakMap<Stack, StackOutputs>();
 
-/** The default outputs of a stack's completions and jobs. They give way to the user's own, in name and in number. */
+/** The default outputs of a stack's completions and jobs. They are renamed or left out to make room for the user's. */
 export class StackOutputs {
   public static of(scope: Construct): StackOutputs {
     const stack = Stack.of(scope);
@@ -23,24 +23,24 @@ export class StackOutputs {
     return outputs;
   }
 
-  private readonly members: Member[] = [];
+  private readonly groups: OutputGroup[] = [];
 
   private constructor(private readonly stack: Stack) {
-    atSynth(stack, () => {
-      const ours = new Set(this.members.flatMap((member) => member.outputs));
-      const theirs = this.stack.node
+    onSynth(stack, () => {
+      const defaultOutputs = new Set(this.groups.flatMap((group) => group.outputs));
+      const userOutputs = this.stack.node
         .findAll()
         .filter((child) => child instanceof CfnOutput)
-        .filter((output) => !ours.has(output) && output.stack === this.stack);
-      this.giveWayTo(theirs);
-      this.warnOfExports(theirs);
+        .filter((output) => !defaultOutputs.has(output) && output.stack === this.stack);
+      this.avoidConflictsWith(userOutputs);
+      this.warnAboutExports(userOutputs);
     });
   }
 
   /** Adds an output for each value, named like `ReviewAnswer`. */
   public add(owner: Construct, values: Record<string, string>, resource?: CustomResource): void {
     const outputs = Object.entries(values).map(([name, value]) => new CfnOutput(owner, `${name}Output`, { value }));
-    this.members.push({ owner, resource, outputs });
+    this.groups.push({ owner, resource, outputs });
     for (const output of outputs) output.overrideLogicalId(this.nameOf(output));
   }
 
@@ -49,19 +49,19 @@ export class StackOutputs {
     return path.replace(/[^A-Za-z0-9]/g, '').slice(-MAX_NAME);
   }
 
-  private giveWayTo(theirs: CfnOutput[]): void {
-    const taken = new Set<string>(theirs.map((output) => this.stack.resolve(output.logicalId)));
-    for (const member of this.members) {
-      const { owner, outputs } = member;
+  private avoidConflictsWith(userOutputs: CfnOutput[]): void {
+    const taken = new Set<string>(userOutputs.map((output) => this.stack.resolve(output.logicalId)));
+    for (const group of this.groups) {
+      const { owner, outputs } = group;
       if (outputs.length > 0 && taken.size + outputs.length > MAX_OUTPUTS) {
         for (const output of outputs) owner.node.tryRemoveChild(output.node.id);
-        member.outputs = [];
+        group.outputs = [];
         Annotations.of(owner).addWarningV2(
           'cdk-chat-completions:tooManyOutputs',
           `Its default outputs are left out, as a stack holds only ${MAX_OUTPUTS}; set outputs to false where you need none`,
         );
       }
-      for (const output of member.outputs) {
+      for (const output of group.outputs) {
         const plain = this.nameOf(output);
         const name = taken.has(plain) ? `${plain}${output.node.addr.slice(2, 10).toUpperCase()}` : plain;
         output.overrideLogicalId(name);
@@ -70,11 +70,13 @@ export class StackOutputs {
     }
   }
 
-  private warnOfExports(theirs: CfnOutput[]): void {
-    const exported = theirs.filter((output) => output.exportName).map((output) => this.stack.resolve(output.value));
+  private warnAboutExports(userOutputs: CfnOutput[]): void {
+    const exported = userOutputs
+      .filter((output) => output.exportName)
+      .map((output) => this.stack.resolve(output.value));
     if (exported.length === 0) return;
     const text = JSON.stringify(exported);
-    for (const { owner, resource } of this.members) {
+    for (const { owner, resource } of this.groups) {
       if (!resource || !text.includes(`"${this.stack.resolve(resource.ref).Ref}"`)) continue;
       Annotations.of(owner).addWarningV2(
         'cdk-chat-completions:exportedAnswer',

@@ -9,8 +9,8 @@ import type { BatchApiOptions } from '../../completion-job-props';
 import { batchJobsArn, grantBedrockBatches } from '../bedrock-grants';
 import type { Declaration } from '../declaration';
 import { grantPrefix } from '../grants';
-import { secondsWithin, within } from '../mistakes';
 import { acknowledge } from '../nag';
+import { numberInRange, secondsInRange } from '../validation';
 
 export interface JobParts {
   readonly name: string;
@@ -19,12 +19,12 @@ export interface JobParts {
   readonly declaration: Declaration;
 }
 
-export function batchApiOf(job: Construct, options: BatchApiOptions, parts: JobParts): BatchApiSpec {
+export function batchApiSpecOf(job: Construct, options: BatchApiOptions, parts: JobParts): BatchApiSpec {
   const { deadline, liveTime, maxRows, deployment } = options;
   return {
-    deadlineSeconds: deadline && secondsWithin('batchApi.deadline', deadline, Duration.seconds(1)),
-    liveSeconds: liveTime && secondsWithin('batchApi.liveTime', liveTime, Duration.seconds(1)),
-    maxRows: within('batchApi.maxRows', maxRows, 1),
+    deadlineSeconds: deadline && secondsInRange('batchApi.deadline', deadline, Duration.seconds(1)),
+    liveSeconds: liveTime && secondsInRange('batchApi.liveTime', liveTime, Duration.seconds(1)),
+    maxRows: numberInRange('batchApi.maxRows', maxRows, 1),
     deployment,
     ...(parts.declaration.endpoint.server === 'bedrock' && bedrockAccess(job, parts)),
   };

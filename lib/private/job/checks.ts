@@ -13,14 +13,14 @@ import type { CompletionJobProps } from '../../completion-job-props';
 import { checkAttribute } from '../attributes';
 import { DEFERRED, scheduleOf } from './spec';
 
-/** Refuses at synth what would otherwise fail a deploy, or the first run in the night. */
+/** Throws at synth for settings that would otherwise fail the deploy or the first run. */
 export function checkJob(props: CompletionJobProps, spec: JobSpec, request: ChatRequest, bucket: s3.IBucket): void {
   const schedule = scheduleOf(props);
   if (schedule && !Token.isUnresolved(schedule.expression) && !Token.isUnresolved(schedule.timeZone))
     checkSchedule(schedule);
   checkDataset(props, spec, bucket);
   checkVariables(props, spec);
-  checkMoney(props, spec, request);
+  checkBudgets(props, spec, request);
   checkBatching(spec, request);
   if (props.passRate !== undefined && !spec.run.gate)
     throw new UserError('passRate needs something to pass; add expect');
@@ -83,13 +83,13 @@ function checkVariables(props: CompletionJobProps, spec: JobSpec): void {
   }
 }
 
-function checkMoney({ dataset, budget }: CompletionJobProps, spec: JobSpec, request: ChatRequest): void {
+function checkBudgets({ dataset, budget }: CompletionJobProps, spec: JobSpec, request: ChatRequest): void {
   if (dataset && !budget) {
     throw new UserError(
       'a job with a dataset spends while nobody watches; set budget to Budget.usd(…), Budget.tokens(…) or Budget.unlimited()',
     );
   }
-  // What is known only later is checked when a run is planned.
+  // Deploy-time values and placeholders are checked when a run is prepared.
   if (typeof request.messages === 'string') return;
   const isPriceDeferred = DEFERRED.test(`${request.model} ${request.service_tier}`);
   const hasPrice = (): unknown => isPriceDeferred || priceOf({ ...spec.run, endpoint: spec.endpoint }, request);
@@ -100,7 +100,7 @@ function checkMoney({ dataset, budget }: CompletionJobProps, spec: JobSpec, requ
 function checkBatching({ endpoint, run: { batchApi }, retentionSeconds }: JobSpec, request: ChatRequest): void {
   if (!batchApi) return;
   checkBatchApi(endpoint, batchApi);
-  // What is known only later is checked when a run is planned.
+  // Deploy-time values and placeholders are checked when a run is prepared.
   const known = Object.entries(request).filter(([, value]) => typeof value !== 'string' || !DEFERRED.test(value));
   checkBatchRequest(endpoint, Object.fromEntries(known) as ChatRequest, 'properties');
   if (retentionSeconds && retentionSeconds <= (batchApi.deadlineSeconds ?? LONGEST_WAIT_SECONDS)) {

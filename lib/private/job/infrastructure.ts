@@ -13,7 +13,7 @@ import { answersBucket, bundledFunction } from '../resources';
 
 export function jobBucket(job: Construct, props: CompletionJobProps, name: string): s3.IBucket {
   const { retention } = props;
-  // Housekeeping enforces the retention. These rules go on doing so once the stack is gone.
+  // Housekeeping enforces the retention. These rules still enforce it after the stack is deleted.
   const expiring = retention ? [RUNS_PREFIX, INBOX_PREFIX, JOB_KEYS.results, JOB_KEYS.reports] : [];
   const expiration = Duration.days(Math.ceil(retention?.toDays({ integral: false }) ?? 1));
   return answersBucket(job, props, {
@@ -49,7 +49,7 @@ export function jobFunction(
   return worker;
 }
 
-/** Apart from the role's default policy, which the function waits for, as the state machine waits for the function. */
+/** A separate policy avoids a cycle: the state machine depends on the function, and that on its default policy. */
 export function executionsPolicy(
   job: Construct,
   props: CompletionJobProps,

@@ -3,11 +3,15 @@ import * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import * as sns from 'aws-cdk-lib/aws-sns';
-import type { CompletionJob } from '../../completion-job';
+import type { Construct } from 'constructs';
+import type { MetricName } from '../../../core/contracts/metrics';
 import type { CompletionJobProps } from '../../completion-job-props';
 
+type MetricMethod = `metric${Exclude<MetricName, 'Usd'> | 'Cost' | 'FailedRuns'}`;
+type MonitoredJob = Construct & Record<MetricMethod, (props?: cloudwatch.MetricOptions) => cloudwatch.Metric>;
+
 export function addAlarms(
-  job: CompletionJob,
+  job: MonitoredJob,
   { schedule, enabled = true, alarmTopic }: CompletionJobProps,
 ): cloudwatch.Alarm[] {
   const alarms = [
@@ -35,7 +39,7 @@ export function addAlarms(
 
 function notify(topic: sns.ITopic, alarms: cloudwatch.Alarm[]): void {
   for (const alarm of alarms) alarm.addAlarmAction(new SnsAction(topic));
-  // SnsAction leaves the topic's key and policy out, and CloudWatch then drops the message without a word.
+  // SnsAction leaves the topic's key and policy out, and CloudWatch then drops the message silently.
   topic.masterKey?.addToResourcePolicy(allowCloudWatch(['kms:Decrypt', 'kms:GenerateDataKey*'], '*'));
   Aspects.of(topic).add({
     visit(node) {
@@ -54,7 +58,7 @@ function allowCloudWatch(actions: string[], resource: string): iam.PolicyStateme
   });
 }
 
-export function addDashboard(job: CompletionJob): cloudwatch.Dashboard {
+export function addDashboard(job: MonitoredJob): cloudwatch.Dashboard {
   const { Color, GraphWidget, SingleValueWidget } = cloudwatch;
   const graph = (title: string, left: cloudwatch.IMetric[]): cloudwatch.GraphWidget =>
     new GraphWidget({ title, left, width: 8, leftYAxis: { min: 0, showUnits: false } });

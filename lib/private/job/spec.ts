@@ -12,11 +12,11 @@ import type { Price } from '../../../core/providers/prices/rates';
 import type { ResultFormat } from '../../../core/results/writers';
 import type { ModelPrice } from '../../budget';
 import type { CompletionJobProps } from '../../completion-job-props';
-import { type Declaration, declare, ledgerName } from '../declaration';
-import { gateOf } from '../gate';
-import { secondsWithin, within } from '../mistakes';
+import { buildDeclaration, type Declaration, ledgerName } from '../declaration';
+import { gateSpecOf } from '../gate';
 import type { Slots } from '../slots';
-import { batchApiOf } from './batch-api';
+import { numberInRange, secondsInRange } from '../validation';
+import { batchApiSpecOf } from './batch-api';
 
 /** Matches text that is known only at deploy time or at run time. */
 export const DEFERRED = new RegExp(`${SLOT.source}|${PLACEHOLDER.source}`);
@@ -30,7 +30,7 @@ export function jobSpecOf(
   worker: iam.IGrantable,
   bucket: s3.IBucket,
 ): { spec: JobSpec; declaration: Declaration } {
-  const declaration = declare(scope, slots, props, DEFERRED);
+  const declaration = buildDeclaration(scope, slots, props, DEFERRED);
   const { endpoint, properties, request, model } = declaration;
   props.endpoint.grantInvoke(worker, model);
   const {
@@ -50,34 +50,34 @@ export function jobSpecOf(
     variables: props.variables,
     idColumn: props.idColumn,
     carry: props.carry,
-    passRate: within('passRate', props.passRate, 0, 1),
+    passRate: numberInRange('passRate', props.passRate, 0, 1),
     tolerance: props.tolerance?._spec,
     allowEmpty: props.dataset?._options.allowEmpty,
     budget: props.budget?._limits ?? {},
     price: props.price && priceOf(props.price),
-    maxInputTokens: within('maxInputTokens', props.maxInputTokens, 1),
-    batchApi: props.batchApi && batchApiOf(scope, props.batchApi, { name, worker, bucket, declaration }),
-    lanes: within('lanes', lanes, 1, MAX_LANES),
-    limits: limits && mapValues({ ...limits }, (limit, name) => within(`limits.${name}`, limit, 1)),
-    timeoutSeconds: secondsWithin('timeout', timeout, Duration.seconds(1), Duration.minutes(10)),
+    maxInputTokens: numberInRange('maxInputTokens', props.maxInputTokens, 1),
+    batchApi: props.batchApi && batchApiSpecOf(scope, props.batchApi, { name, worker, bucket, declaration }),
+    lanes: numberInRange('lanes', lanes, 1, MAX_LANES),
+    limits: limits && mapValues({ ...limits }, (limit, name) => numberInRange(`limits.${name}`, limit, 1)),
+    timeoutSeconds: secondsInRange('timeout', timeout, Duration.seconds(1), Duration.minutes(10)),
   });
-  const surroundings = slots.extract({
+  const jobSettings = slots.extract({
     dataset: props.dataset?._bind(scope, worker),
     requiredVariables: props.requiredVariables ?? [],
     inputs: mapValues(props.inputs ?? {}, (input) => input._bind(worker)),
     monthlyBudget: props.monthlyBudget?._limits,
     resultFormat: (props.resultFormat ?? 'flat') as ResultFormat,
-    reuseSeconds: secondsWithin('reuseWindow', reuseWindow, Duration.seconds(0)),
-    retentionSeconds: retention && secondsWithin('retention', retention, Duration.days(1)),
+    reuseSeconds: secondsInRange('reuseWindow', reuseWindow, Duration.seconds(0)),
+    retentionSeconds: retention && secondsInRange('retention', retention, Duration.days(1)),
     schedule: enabled ? scheduleOf(props) : undefined,
     runOnDeploy: enabled && (props.runOnDeploy ?? false),
     deliveries: (props.deliverTo ?? []).map((delivery) => delivery._bind(scope, worker)),
     reportShowsText: props.reportShowsText ?? false,
   });
-  const gate = gateOf(props, request, slots, DEFERRED);
+  const gate = gateSpecOf(props, request, slots, DEFERRED);
   return {
     declaration,
-    spec: { name, endpoint, properties, run: { ...run, gate }, ...surroundings },
+    spec: { name, endpoint, properties, run: { ...run, gate }, ...jobSettings },
   };
 }
 
@@ -87,9 +87,9 @@ export function scheduleOf({ schedule }: CompletionJobProps): ScheduleSpec | und
 
 function priceOf(price: ModelPrice): Price {
   return {
-    input: within('price.inputPerMillion', price.inputPerMillion, 0),
-    output: within('price.outputPerMillion', price.outputPerMillion, 0),
-    cacheRead: within('price.cachedInputPerMillion', price.cachedInputPerMillion, 0),
-    perRequest: within('price.perRequest', price.perRequest, 0),
+    input: numberInRange('price.inputPerMillion', price.inputPerMillion, 0),
+    output: numberInRange('price.outputPerMillion', price.outputPerMillion, 0),
+    cacheRead: numberInRange('price.cachedInputPerMillion', price.cachedInputPerMillion, 0),
+    perRequest: numberInRange('price.perRequest', price.perRequest, 0),
   };
 }

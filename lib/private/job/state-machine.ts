@@ -24,7 +24,7 @@ export function jobStateMachine(job: Construct, worker: lambda.IFunction): sfn.S
       payloadResponseOnly: true,
       retryOnServiceExceptions: false,
     })
-      // A new account runs only ten functions at once, so this one can last a while.
+      // A new account runs only ten functions at once, so throttling can last a long time.
       .addRetry({
         errors: ['Lambda.TooManyRequestsException'],
         maxAttempts: 200,
@@ -37,13 +37,13 @@ export function jobStateMachine(job: Construct, worker: lambda.IFunction): sfn.S
         interval: Duration.seconds(1),
         backoffRate: 2,
       }) as tasks.LambdaInvoke;
-  const pause = (title: string): sfn.Wait =>
+  const waitState = (title: string): sfn.Wait =>
     new sfn.Wait(scope, title, { time: sfn.WaitTime.secondsPath('$.waitSeconds') });
 
   const work = step('work', 'Work', {});
   work.next(
     new sfn.Choice(scope, 'More in this lane?')
-      .when(Condition.booleanEquals('$.again', true), pause('Wait for quota').next(work))
+      .when(Condition.booleanEquals('$.again', true), waitState('Wait for quota').next(work))
       .otherwise(new sfn.Succeed(scope, 'Lane ended')),
   );
 
@@ -74,7 +74,7 @@ export function jobStateMachine(job: Construct, worker: lambda.IFunction): sfn.S
   const route = new sfn.Choice(scope, 'Next step?');
   for (const [name, target] of Object.entries(targets)) route.when(Condition.stringEquals('$.next', name), target);
   route.otherwise(new sfn.Fail(scope, 'Failed', { errorPath: '$.status', causePath: '$.cause' }));
-  const wait = pause('Wait');
+  const wait = waitState('Wait');
   wait.next(route);
   for (const each of [begin, plan, collect, finish]) each.next(wait);
 

@@ -26,9 +26,9 @@ export class Triggers extends Construct {
     const start = new targets.SfnStateMachine(stateMachine, { role });
 
     if (schedule) {
-      const tick: StartInput = { trigger: 'schedule', scheduledTime: scheduler.ContextAttribute.scheduledTime };
+      const input: StartInput = { trigger: 'schedule', scheduledTime: scheduler.ContextAttribute.scheduledTime };
       const target = new schedulerTargets.StepFunctionsStartExecution(stateMachine, {
-        input: scheduler.ScheduleTargetInput.fromObject(tick),
+        input: scheduler.ScheduleTargetInput.fromObject(input),
       });
       new scheduler.Schedule(this, 'Schedule', { schedule, target, enabled });
     }

@@ -6,37 +6,44 @@ import { Construct } from 'constructs';
 import type { ActionSpec } from '../../../core/contracts/action';
 import { encodeVariables } from '../../../core/contracts/user-parameters';
 import { mapValues } from '../../../core/json';
-import type { CompletionActionProps } from '../../completion-action';
+import type { CompletionActionProps } from '../../completion-action-props';
 import { allow } from '../grants';
 import { grantReadAsset, jsonAsset } from '../json-asset';
-import { at } from '../mistakes';
 import { bundledFunction } from '../resources';
-import { Door, grantRun, knownName } from './door';
-import { artifactFile, checkInputs, LATE_VALUE, lengthErrors, namespaceErrors } from './inputs';
-import type { Reads } from './reads';
+import { withConstructPath } from '../validation';
+import type { AnswerReferences } from './answer-references';
+import { CrossStackAccess, crossStackName, grantRun } from './cross-stack-access';
+import { artifactFile, checkInputs, DEFERRED_VALUE, lengthErrors, namespaceErrors } from './inputs';
 
 /** The function that CodePipeline invokes for one action. It lives in the pipeline's stack, wherever the job is. */
 export class ActionFunction extends Construct {
   public readonly handler: lambda.Function;
   public readonly userParameters: string;
 
-  public constructor(scope: Construct, pipeline: codepipeline.Pipeline, props: CompletionActionProps, reads: Reads) {
+  public constructor(
+    scope: Construct,
+    pipeline: codepipeline.Pipeline,
+    props: CompletionActionProps,
+    references: AnswerReferences,
+  ) {
     super(scope, 'Completion');
-    at(scope, () => checkInputs(props));
+    withConstructPath(scope, () => checkInputs(props));
     const { job, variables = {}, files = {}, dataset, permissionsBoundary } = props;
     const stack = Stack.of(this);
-    const name = knownName('completion-action', this);
+    const name = crossStackName('completion-action', this);
     const roleName = Stack.of(job) === stack ? undefined : name;
     this.handler = bundledFunction(
       this,
-      // Room for an artifact at its limit, while it is being joined and while another is still held.
+      // Enough for three copies of the largest artifact: one already read, and the chunks and buffer of the next.
       { bundle: 'pipeline', description: 'Runs a CompletionJob for a pipeline', memorySize: 2048, roleName },
       props,
     );
     if (permissionsBoundary) iam.PermissionsBoundary.of(this).apply(permissionsBoundary);
 
-    const way = roleName ? at(scope, () => Door.open(job, stack, roleName)) : grantRun(job, this.handler);
-    if ('role' in way) allow(this.handler, ['sts:AssumeRole'], [way.role]);
+    const access = roleName
+      ? withConstructPath(scope, () => CrossStackAccess.grant(job, stack, roleName))
+      : grantRun(job, this.handler);
+    if ('role' in access) allow(this.handler, ['sts:AssumeRole'], [access.role]);
 
     const waivers = { prefix: `/cdk-chat-completions/waivers/${name}/`, region: stack.region };
     allow(
@@ -45,7 +52,7 @@ export class ActionFunction extends Construct {
       [stack.formatArn({ service: 'ssm', resource: `parameter${waivers.prefix}*` })],
     );
 
-    const { texts, userParameters } = encodeVariables(variables, LATE_VALUE);
+    const { texts, userParameters } = encodeVariables(variables, DEFERRED_VALUE);
     const asset = jsonAsset(this, 'Texts', texts);
     grantReadAsset(this.handler, asset);
     this.userParameters = userParameters;
@@ -54,11 +61,11 @@ export class ActionFunction extends Construct {
     });
 
     const produce = (): ActionSpec => ({
-      job: way,
+      job: access,
       texts: { bucket: asset.s3BucketName, key: asset.s3ObjectKey },
       files: mapValues(files, artifactFile),
       dataset: dataset && artifactFile(dataset),
-      reads: reads.spec,
+      reads: references.spec,
       waivers,
       advisory: job._spec.run.gate?.advisory,
     });

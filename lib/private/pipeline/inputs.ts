@@ -7,16 +7,16 @@ import { MAX_USER_PARAMETERS } from '../../../core/contracts/user-parameters';
 import { checkVariableNames } from '../../../core/contracts/variables';
 import { UserError } from '../../../core/errors';
 import { isObject } from '../../../core/json';
-import type { CompletionActionProps } from '../../completion-action';
+import type { CompletionActionProps } from '../../completion-action-props';
 
 /** The CDK's two ways of writing a token into text. */
 const TOKEN = String.raw`\$\{Token\[[^\]]+\]\}|-\d\.\d{10,16}e\+289`;
 /** A pipeline variable, whose namespace may be a token, or a deploy-time value. */
-export const LATE_VALUE = new RegExp(String.raw`(#\{(?:${TOKEN}|[\w@-]+)\.(?:${TOKEN}|[\w@.-])+\}|${TOKEN})`);
+export const DEFERRED_VALUE = new RegExp(String.raw`(#\{(?:${TOKEN}|[\w@-]+)\.(?:${TOKEN}|[\w@.-])+\}|${TOKEN})`);
 
 export function checkInputs({ job, variables = {}, files = {}, dataset }: CompletionActionProps): void {
-  const twice = Object.keys(files).find((name) => Object.hasOwn(variables, name));
-  if (twice) throw new UserError(`${twice} is in both variables and files; keep one`);
+  const duplicate = Object.keys(files).find((name) => Object.hasOwn(variables, name));
+  if (duplicate) throw new UserError(`${duplicate} is in both variables and files; keep one`);
   checkVariableNames(job._spec, [...Object.keys(variables), ...Object.keys(files)], 'in variables or files');
   if (dataset && !job._spec.dataset)
     throw new UserError(`${job.node.path} takes no dataset; give it Dataset.fromPipeline()`);
@@ -35,10 +35,10 @@ export function artifactFile({ artifact, fileName }: codepipeline.ArtifactPath):
 
 /** Code such as Ruby's `#{user.name}` looks like a pipeline variable, and CodePipeline has no escape for it. */
 export function namespaceErrors(pipeline: codepipeline.Pipeline, userParameters: string): string[] {
-  const ofActions = pipeline.stages.flatMap(({ actions }) =>
+  const actionNamespaces = pipeline.stages.flatMap(({ actions }) =>
     actions.map((each) => each.actionProperties.variablesNamespace),
   );
-  const namespaces = ['codepipeline', 'variables', ...Stack.of(pipeline).resolve(ofActions)];
+  const namespaces = ['codepipeline', 'variables', ...Stack.of(pipeline).resolve(actionNamespaces)];
   return [...userParameters.matchAll(/#\{([\w@-]+)\.[\w@.-]+\}/g)]
     .filter(([, namespace]) => !namespaces.includes(namespace))
     .map(
@@ -47,7 +47,7 @@ export function namespaceErrors(pipeline: codepipeline.Pipeline, userParameters:
     );
 }
 
-/** Counts what synth can know. The CDK lets a longer value through, and the deploy then fails. */
+/** Counts only the text known at synth. The CDK lets a longer value through, and the deploy then fails. */
 export function lengthErrors(scope: Construct, userParameters: string): string[] {
   const resolved = Stack.of(scope).resolve(userParameters);
   const pieces = isObject(resolved) ? (resolved['Fn::Join'] as [string, unknown[]])[1] : [resolved];

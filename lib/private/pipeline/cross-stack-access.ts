@@ -3,7 +3,7 @@ import { Aws, Stack, Token } from 'aws-cdk-lib';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import * as ssm from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
-import type { CrossStackAccess, JobAddress } from '../../../core/contracts/action';
+import type { CrossStackAccess as AccessSpec, JobAddress } from '../../../core/contracts/action';
 import { UserError } from '../../../core/errors';
 import { ANSWER_FILE, JOB_KEYS, PIPELINE_INBOX } from '../../../core/storage/layout';
 import type { CompletionJob } from '../../completion-job';
@@ -13,22 +13,22 @@ import { acknowledge } from '../nag';
 const ID = 'Pipelines';
 
 /**
- * Lets actions in other stacks run a job. No reference can cross a Stage, so both sides go by names that synth knows.
+ * Lets actions in other stacks run a job. No reference can cross a Stage, so both sides use names known at synth.
  * Neither stack then depends on the other, and a pipeline can deploy the job that it runs.
  */
-export class Door extends Construct {
-  /** Opens the job to the role of this name in `caller`'s account. */
-  public static open(job: CompletionJob, caller: Stack, roleName: string): CrossStackAccess {
+export class CrossStackAccess extends Construct {
+  /** Lets the role of this name in `caller`'s account run the job. */
+  public static grant(job: CompletionJob, caller: Stack, roleName: string): AccessSpec {
     for (const part of ['account', 'region'] as const) {
       if (Token.isUnresolved(caller[part]) && !Token.isUnresolved(Stack.of(job)[part]))
         throw new UserError(`the job's stack states its ${part} and the pipeline's does not; give both an env`);
     }
-    const door = (job.node.tryFindChild(ID) as Door | undefined) ?? new Door(job);
-    door.trust(caller.account, roleName);
-    return door.spec;
+    const access = (job.node.tryFindChild(ID) as CrossStackAccess | undefined) ?? new CrossStackAccess(job);
+    access.trust(caller.account, roleName);
+    return access.spec;
   }
 
-  private readonly spec: CrossStackAccess;
+  private readonly spec: AccessSpec;
   private readonly role: iam.Role;
   /** Role ARNs by account. */
   private readonly callers = new Map<string, string[]>();
@@ -36,7 +36,7 @@ export class Door extends Construct {
   private constructor(job: CompletionJob) {
     super(job, ID);
     const stack = Stack.of(job);
-    const roleName = knownName('completion-job', job);
+    const roleName = crossStackName('completion-job', job);
     this.role = new iam.Role(this, 'Role', {
       roleName,
       description: 'Lets pipelines run a CompletionJob and read its results',
@@ -54,7 +54,7 @@ export class Door extends Construct {
     this.spec = { role: roleArn(stack.account, roleName), region: stack.region, parameter: parameterName };
   }
 
-  /** By a condition, since IAM refuses a principal that does not exist yet, and forgets one that is replaced. */
+  /** Uses a condition, since IAM refuses a principal that does not exist yet and stops trusting a replaced one. */
   private trust(account: string, roleName: string): void {
     this.callers.set(account, [...(this.callers.get(account) ?? []), roleArn(account, roleName)]);
     const statements = [...this.callers].map(
@@ -69,7 +69,7 @@ export class Door extends Construct {
   }
 }
 
-/** Allows all that an action does with a job. Its key, its dataset and its stored prompts stay closed. */
+/** Allows starting a job and reading its results, but not reading its API key, dataset or stored prompts. */
 export function grantRun(job: CompletionJob, grantee: iam.IGrantable): JobAddress {
   const { bucket, prefix, stateMachine } = job;
   job.grantStart(grantee);
@@ -87,11 +87,11 @@ export function grantRun(job: CompletionJob, grantee: iam.IGrantable): JobAddres
   return { stateMachine: stateMachine.stateMachineArn, bucket: bucket.bucketName, root: prefix };
 }
 
-/** A name that is unique in an account, and that another stack can spell. */
-export function knownName(kind: string, construct: Construct): string {
+/** A name that is unique in an account, and that another stack can compute without a reference. */
+export function crossStackName(kind: string, construct: Construct): string {
   const { stackName, region } = construct.node.scopes.filter(Stack.isStack).findLast(({ nested }) => !nested) as Stack;
-  const place = [Token.isUnresolved(stackName) ? '' : stackName, construct.node.path];
-  return `${kind}-${hash('sha256', place.join('\n')).slice(0, 16)}-${region}`;
+  const identity = [Token.isUnresolved(stackName) ? '' : stackName, construct.node.path];
+  return `${kind}-${hash('sha256', identity.join('\n')).slice(0, 16)}-${region}`;
 }
 
 function roleArn(account: string, name: string): string {

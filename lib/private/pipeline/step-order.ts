@@ -1,20 +1,20 @@
 import { Stack, Stage } from 'aws-cdk-lib';
 import type * as pipelines from 'aws-cdk-lib/pipelines';
 import type { CompletionJob } from '../../completion-job';
-import { mistake } from '../mistakes';
+import { validationError } from '../validation';
 
 /** Throws where the pipeline would never deploy the role by which the step reaches its job. */
-export function checkPlace(step: pipelines.Step, job: CompletionJob, pipeline: pipelines.PipelineBase): void {
+export function checkStepOrder(step: pipelines.Step, job: CompletionJob, pipeline: pipelines.PipelineBase): void {
   const stack = Stack.of(job);
   // A nested template's hash is fixed when its Stage is first synthesized, which is before the role is added.
   if (stack.nested && !pipeline.node.scopes.includes(Stage.of(job) as Stage)) {
-    throw mistake(
+    throw validationError(
       job,
       `the step ${step.id} cannot add its role to a NestedStack of a Stage; move the job to a top-level stack`,
     );
   }
   if (stepsBefore(stack, pipeline).includes(step)) {
-    throw mistake(
+    throw validationError(
       job,
       `the step ${step.id} comes before the deploy of ${stack.node.path}, which creates its role, so it would block that deploy; make it a post step of that Stage, or move the job to an earlier Stage or the pipeline's stack`,
     );

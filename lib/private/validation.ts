@@ -2,27 +2,32 @@ import { type Duration, Token } from 'aws-cdk-lib';
 import type { IConstruct } from 'constructs';
 import { UserError } from '../../core/errors';
 
-/** Runs `check`, and puts the construct's path before any mistake that it finds. */
-export function at<Result>(construct: IConstruct, check: () => Result): Result {
+/** Runs `check`, and puts the construct's path before the message of any `UserError` that it throws. */
+export function withConstructPath<Result>(construct: IConstruct, check: () => Result): Result {
   try {
     return check();
   } catch (error) {
-    throw error instanceof UserError ? mistake(construct, error.message) : error;
+    throw error instanceof UserError ? validationError(construct, error.message) : error;
   }
 }
 
-export function mistake(construct: IConstruct, message: string): Error {
+export function validationError(construct: IConstruct, message: string): Error {
   return new Error(`${construct.node.path}: ${message}`);
 }
 
 /** Returns the value, unless it is known and out of range. */
-export function within<Value extends number | undefined>(name: string, value: Value, min: number, max?: number): Value {
+export function numberInRange<Value extends number | undefined>(
+  name: string,
+  value: Value,
+  min: number,
+  max?: number,
+): Value {
   if (value === undefined || Token.isUnresolved(value)) return value;
   if (Number.isFinite(value) && value >= min && value <= (max ?? value)) return value;
   throw new UserError(`${name} is ${value}; use a number from ${min}${max === undefined ? '' : ` to ${max}`}`);
 }
 
-export function secondsWithin(name: string, duration: Duration, min: Duration, max?: Duration): number {
+export function secondsInRange(name: string, duration: Duration, min: Duration, max?: Duration): number {
   const seconds = duration.isUnresolved() ? Number.NaN : Math.ceil(duration.toSeconds({ integral: false }));
   if (seconds >= min.toSeconds() && seconds <= (max?.toSeconds() ?? seconds)) return seconds;
   const range = max ? `${min.toHumanString()} to ${max.toHumanString()}` : `${min.toHumanString()} or more`;

@@ -2,10 +2,10 @@ import { type ActionSpec, fieldVariable, OUTPUTS } from '../../../core/contracts
 import { UserError } from '../../../core/errors';
 import type { CompletionJob } from '../../completion-job';
 import { checkAttribute } from '../attributes';
-import { at } from '../mistakes';
+import { withConstructPath } from '../validation';
 
-/** Notes what later actions read of a job's answer. Each method returns the output variable's name. */
-export class Reads {
+/** Records which parts of a job's answer later actions use. Each method returns the output variable's name. */
+export class AnswerReferences {
   private readsContent = false;
   private readonly fields = new Set<string>();
 
@@ -16,20 +16,20 @@ export class Reads {
   }
 
   public content(): string {
-    this.checkSoleAnswer();
+    this.checkSingleAnswer();
     this.readsContent = true;
     return OUTPUTS.content;
   }
 
   public field(path: string): string {
-    this.checkSoleAnswer();
-    at(this.job, () => checkAttribute({ of: 'field', path }, this.job._request));
+    this.checkSingleAnswer();
+    withConstructPath(this.job, () => checkAttribute({ of: 'field', path }, this.job._request));
     this.fields.add(path);
     return fieldVariable(path);
   }
 
-  private checkSoleAnswer(): void {
-    at(this.job, () => {
+  private checkSingleAnswer(): void {
+    withConstructPath(this.job, () => {
       if (this.job._spec.dataset)
         throw new UserError("a job with a dataset has no single answer; read its results from the action's output");
     });

@@ -10,7 +10,7 @@ type EntryDetails<Each = Entry> = Each extends Entry ? Omit<Each, 'version' | 'p
 const written = new WeakMap<IConstruct, IConstruct[]>();
 
 /** Validation is the CDK's one public hook that runs after cross-stack references are resolved. */
-export function atSynth(construct: IConstruct, action: () => void): void {
+export function onSynth(construct: IConstruct, action: () => void): void {
   construct.node.addValidation({
     validate() {
       action();
@@ -19,8 +19,8 @@ export function atSynth(construct: IConstruct, action: () => void): void {
   });
 }
 
-/** Leaves the construct's spec in the cloud assembly, for `run` and `plan`. */
-export function writeEntry(construct: IConstruct, details: EntryDetails): void {
+/** Writes the construct's spec to the cloud assembly, for `run` and `plan`. */
+export function writeAssemblyEntry(construct: IConstruct, details: EntryDetails): void {
   const app = construct.node.root as Stage;
   const folder = join(app.outdir, ENTRIES_FOLDER);
   const order = written.get(app) ?? [];
