@@ -21,7 +21,7 @@ export function zipOf(files, options = {}) {
   return buffer(zip.outputStream);
 }
 
-export async function unzip(bytes) {
+async function unzip(bytes) {
   const zip = await fromBufferPromise(bytes);
   const files = {};
   for await (const entry of zip.eachEntry()) files[entry.fileName] = await text(await zip.openReadStreamPromise(entry));

@@ -3,7 +3,7 @@ import { AwsError } from './aws-error';
 import { FakeS3 } from './fake-s3';
 import { allows } from './iam';
 
-export const ACCOUNT = '123456789012';
+const ACCOUNT = '123456789012';
 export const REGION = 'us-east-1';
 export const HOME = { account: ACCOUNT, region: REGION };
 export const arn = (service, resource, { account, region } = HOME) =>
