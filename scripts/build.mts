@@ -2,6 +2,7 @@
 import { execSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { generateDtsBundle } from 'dts-bundle-generator';
 import { bundledFiles, bundleLibrary, bundleRunTime } from './bundles.mjs';
 
 rmSync('dist', { recursive: true, force: true });
@@ -12,7 +13,14 @@ execSync('jsii --silence-warnings=reserved-word --silence-warnings=metadata/miss
 });
 await bundleLibrary();
 await bundleRunTime();
+writeFileSync('dist/engine/index.d.ts', engineTypes());
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licences());
+
+/** One file with only the types that the engine exports, so that users need none of our libraries' types. */
+function engineTypes(): string {
+  const entry = { filePath: 'core/engine/index.ts', output: { noBanner: true, exportReferencedTypes: false } };
+  return generateDtsBundle([entry], { preferredConfigPath: 'tsconfig.json' }).join('');
+}
 
 /** Each licence text once, under the bundled packages that carry it. */
 function licences(): string {

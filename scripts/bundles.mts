@@ -1,7 +1,8 @@
-// What esbuild makes: the handlers, the command line, and one file of jsii's output with the libraries that it uses.
+// What esbuild makes: the handlers, the command line, the engine, and one file of jsii's output with the libraries that it uses.
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
-import { type BuildOptions, type BuildResult, build, type Plugin } from 'esbuild';
+import { isBuiltin } from 'node:module';
+import { basename, dirname, join, resolve } from 'node:path';
+import { type BuildOptions, type BuildResult, build, type Plugin, transform } from 'esbuild';
 import { propertiesFileSchema } from '../core/request/file-schema';
 
 /** Every file that went into a bundle. */
@@ -26,10 +27,10 @@ async function bundle(options: BuildOptions): Promise<BuildResult> {
 }
 
 export async function bundleRunTime(): Promise<void> {
-  for (const folder of ['dist/lambda', 'dist/cli']) rmSync(folder, { recursive: true, force: true });
+  for (const folder of ['dist/lambda', 'dist/cli', 'dist/engine']) rmSync(folder, { recursive: true, force: true });
   await bundleReport();
   const handlers = readdirSync('lambda').filter((name) => existsSync(`lambda/${name}/index.ts`));
-  await Promise.all([bundleCli(), ...handlers.map(bundleHandler)]);
+  await Promise.all([bundleCliAndEngine(), ...handlers.map(bundleHandler)]);
   writeFileSync('dist/properties.schema.json', JSON.stringify(propertiesFileSchema()));
 }
 
@@ -80,17 +81,53 @@ async function bundleReport(): Promise<void> {
   );
 }
 
-function bundleCli(): Promise<unknown> {
-  return bundle({
-    entryPoints: ['bin/cli.ts'],
-    outdir: 'dist/cli',
-    outExtension: { '.js': '.mjs' },
+/**
+ * The command line and the engine share their chunks. Those are CommonJS, which both `import` and `require` load on
+ * every Node that we support. As esbuild splits only ES modules, they are split first and converted afterwards.
+ */
+async function bundleCliAndEngine(): Promise<void> {
+  const { outputFiles = [] } = await bundle({
+    entryPoints: { 'cli/cli': 'bin/cli.ts', 'engine/index': 'core/engine/index.ts' },
+    outdir: 'dist',
+    chunkNames: 'engine/[name]-[hash]',
     format: 'esm',
     splitting: true,
-    // Bundled CommonJS libraries still require Node's own modules.
-    banner: { js: "import{createRequire as requireFrom}from'node:module';const require=requireFrom(import.meta.url);" },
+    plugins: [builtinsWithoutRequire],
+    write: false,
   });
+  for (const { path, text } of outputFiles) {
+    mkdirSync(dirname(path), { recursive: true });
+    if (path === resolve('dist/cli/cli.js')) writeFileSync('dist/cli/cli.mjs', text, { mode: 0o755 });
+    else writeFileSync(path, await asCommonJs(text));
+  }
 }
+
+async function asCommonJs(text: string): Promise<string> {
+  const { code } = await transform(text, {
+    format: 'cjs',
+    platform: 'node',
+    target: 'node20',
+    minify: true,
+    supported: { 'dynamic-import': false },
+    ...(text.includes('import.meta.url') && {
+      define: { 'import.meta.url': 'importMetaUrl' },
+      banner: 'const importMetaUrl=require("node:url").pathToFileURL(__filename).href;',
+    }),
+  });
+  // ES modules are strict without saying so.
+  return `"use strict";${code}`;
+}
+
+/** A user may bundle the engine again into an ES module, which has no `require` to load Node's own modules with. */
+const builtinsWithoutRequire: Plugin = {
+  name: 'builtins-without-require',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^[^.]/ }, ({ path }) => (isBuiltin(path) ? { path, namespace: 'builtin' } : undefined));
+    onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule('${path}')`,
+    }));
+  },
+};
 
 function bundleHandler(name: string): Promise<unknown> {
   const outdir = join('dist/lambda', name);

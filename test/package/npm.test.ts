@@ -1,15 +1,12 @@
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { name, version } from '../../package.json';
+import { name } from '../../package.json';
 import { OLDEST_PEERS } from '../../scripts/oldest-peers';
 import { jsonLines } from '../support/batch';
 import { ROOT } from '../support/cli';
 import { says, startFakeModel } from '../support/fake-model';
 import { scratchFolder } from '../support/scratch';
-import { copyApp, describeShop, PACKAGES, shellIn } from './support';
-
-const TARBALL = join(PACKAGES, 'js', `${name}@${version}.jsii.tgz`);
-const INSTALL = 'npm install --no-audit --no-fund';
+import { copyApp, describeShop, INSTALL, shellIn, TARBALL } from './support';
 
 test('the tarball is under 5 MB', () => {
   expect(statSync(TARBALL).size).toBeLessThan(5_000_000);
@@ -23,7 +20,8 @@ test('the tarball holds no stray files', async () => {
     /^package\/dist\/(THIRD-PARTY-LICENSES\.txt|properties\.schema\.json)$/,
     /^package\/dist\/lib\/(index\.js|[\w-]+\.d\.ts)$/,
     /^package\/dist\/(core|lib\/private)\/.+\.d\.ts$/,
-    /^package\/dist\/(cli\/[\w.-]+\.mjs|lambda\/\w+\/[\w.-]+\.js)$/,
+    /^package\/dist\/(cli\/cli\.mjs|lambda\/\w+\/[\w.-]+\.js)$/,
+    /^package\/dist\/engine\/(index\.d\.ts|[\w.-]+\.js)$/,
   ];
   expect(files.filter((file) => !shipped.some((pattern) => pattern.test(file)))).toEqual([]);
 });

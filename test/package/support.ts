@@ -1,6 +1,7 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Template } from 'aws-cdk-lib/assertions';
+import { name, version } from '../../package.json';
 import { succeed } from '../independent/support/processes';
 import { promptOf } from '../support/batch';
 import { cli, ROOT } from '../support/cli';
@@ -8,6 +9,8 @@ import { says, startFakeModel } from '../support/fake-model';
 import { scratchFolder } from '../support/scratch';
 
 export const PACKAGES = join(ROOT, 'packages');
+export const TARBALL = join(PACKAGES, 'js', `${name}@${version}.jsii.tgz`);
+export const INSTALL = 'npm install --no-audit --no-fund';
 
 /** Runs a shell command in a folder, and returns its output. */
 export const shellIn = (folder) => (command) => succeed('sh', ['-c', `cd '${folder}' && ${command}`]);
