@@ -10,11 +10,11 @@ import { join } from 'node:path';
 import { ModelClient } from '../core/providers/client';
 import { sapEndpoint } from '../core/providers/endpoints/sap';
 import type { EndpointSpec } from '../core/providers/endpoints/spec';
-import { CLI, inTurns, measureNode, print, scratchFolder } from './measure.mjs';
+import { CLI, inTurns, measureNode, print, scratchFolder, TINY } from './measure.mjs';
 
 const ROUNDS = 9;
-const CALLS = 2000;
-const ROWS = 30_000;
+const CALLS = TINY ? 10 : 2000;
+const ROWS = TINY ? 10 : 30_000;
 const IN_FLIGHT = 32;
 const TEXT = 'The parcel arrived late, and the box was open. '.repeat(4);
 

@@ -1,6 +1,6 @@
 // What the command line takes beyond the process that it runs in, for an app of 10 completions and of 100.
 import { join } from 'node:path';
-import { CLI, inTurns, measureNode, print, ROOT, scratchFolder } from './measure.mjs';
+import { CLI, inTurns, measureNode, print, ROOT, scratchFolder, TINY } from './measure.mjs';
 import { startEndpoint } from './metered-endpoint.mjs';
 
 const wall = (args) => async () => (await measureNode(typeof args === 'function' ? args() : args)).wallMs;
@@ -9,7 +9,7 @@ const [helpMs, emptyNodeMs] = await inTurns(21, wall([CLI, '--help']), wall(['-e
 print({ command: '--help', helpMs, emptyNodeMs, ratio: helpMs / emptyNodeMs });
 
 const endpoint = await startEndpoint();
-for (const completions of [10, 100]) {
+for (const completions of TINY ? [2] : [10, 100]) {
   const app = scratchFolder();
   const script = `
     const { App, Stack } = require('aws-cdk-lib');

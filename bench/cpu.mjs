@@ -1,8 +1,8 @@
 // The CPU of `batch` beside the official SDK's, against an endpoint with no limits and no latency.
-import { CLI, inTurns, print, ROOT } from './measure.mjs';
+import { CLI, inTurns, print, ROOT, TINY } from './measure.mjs';
 import { race } from './race.mjs';
 
-const ROWS = 50_000;
+const ROWS = TINY ? 20 : 50_000;
 
 const cpuOf = (command) => async () => {
   const { cpuSeconds, missing } = await race({ rows: ROWS }, command);

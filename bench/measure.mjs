@@ -9,6 +9,9 @@ import { fileURLToPath } from 'node:url';
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 export const CLI = join(ROOT, 'dist/cli/cli.mjs');
 
+/** `npm run bench -- --tiny` only checks that each benchmark works. Its figures mean nothing. */
+export const TINY = process.env.BENCH_TINY === '1';
+
 const REPORT_USAGE = `data:text/javascript,import{writeSync}from'node:fs';process.on('exit',()=>writeSync(3,JSON.stringify(process.resourceUsage())))`;
 
 /** Runs Node with these arguments, and returns what the process took. */
@@ -40,7 +43,7 @@ export function median(values) {
 /** Calls the measurements in turn, so that a drift in the machine's speed touches all alike. Returns their medians. */
 export async function inTurns(turns, ...measurements) {
   const samples = measurements.map(() => []);
-  for (let turn = 0; turn < turns; turn++) {
+  for (let turn = 0; turn < (TINY ? 1 : turns); turn++) {
     for (const [index, measure] of measurements.entries()) samples[index].push(await measure(turn));
   }
   return samples.map(median);

@@ -2,7 +2,7 @@
 // official SDK under p-map, at its best of three concurrencies.
 import { readFileSync } from 'node:fs';
 import pMap from 'p-map';
-import { CLI, print, ROOT } from './measure.mjs';
+import { CLI, print, ROOT, TINY } from './measure.mjs';
 import { race } from './race.mjs';
 
 const { unlimited: _, ...profiles } = JSON.parse(readFileSync(new URL('profiles.json', import.meta.url), 'utf8'));
@@ -14,6 +14,8 @@ const named = Object.keys(profiles).filter((name) => wanted.includes(name));
 
 // The races wait on their quotas, not on the CPU, so the SDK's can overlap.
 for (const profile of named.length > 0 ? named : Object.keys(profiles)) {
-  const results = await pMap(commands, (command) => race(profiles[profile], command, 120));
+  const options = { ...profiles[profile], ...(TINY && { rows: 5, latencyMs: 10 }) };
+  const results = await pMap(commands, (command) => race(options, command, 120));
+  if (results.every(({ missing }) => missing > 0)) process.exitCode = 1;
   print({ profile, ...results.toSorted((a, b) => (b.ofLimit ?? 0) - (a.ofLimit ?? 0))[0] });
 }

@@ -6,11 +6,12 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import Papa from 'papaparse';
-import { CLI, measureNode, print, ROOT, scratchFolder } from './measure.mjs';
+import { CLI, measureNode, print, ROOT, scratchFolder, TINY } from './measure.mjs';
 import { seededRandom } from './metered-endpoint.mjs';
 
 const WORDS =
   'the order arrived late, "again" and café 配送 refund please\ninvoice #1042 was charged twice; thanks'.split(' ');
+const ROWS = TINY ? 2 : 10_000;
 const cwd = scratchFolder();
 const write = (name, content) => writeFileSync(join(cwd, name), content);
 
@@ -71,6 +72,6 @@ write(
   'p.json',
   JSON.stringify({ Model: 'gpt-4o-mini', MaxTokens: 100, Messages: [{ role: 'user', content: 'Label: {{ text }}' }] }),
 );
-for (const dataset of [...Object.keys(DATASETS), 'documents']) await atTwoSizes(dataset, 'out.jsonl', 10_000);
-for (const out of ['out.flat.jsonl', 'out.csv']) await atTwoSizes('in.jsonl', out, 10_000);
-await atTwoSizes('in.jsonl', 'out.jsonl', 100_000);
+for (const dataset of [...Object.keys(DATASETS), 'documents']) await atTwoSizes(dataset, 'out.jsonl', ROWS);
+for (const out of ['out.flat.jsonl', 'out.csv']) await atTwoSizes('in.jsonl', out, ROWS);
+await atTwoSizes('in.jsonl', 'out.jsonl', ROWS * 10);

@@ -1,6 +1,6 @@
 // What our own code adds to synth: loading the library and declaring completions, each with a schema and a
 // field that is read, over an app that has the same resources and outputs from the CDK alone.
-import { inTurns, measureNode, print, ROOT, scratchFolder } from './measure.mjs';
+import { inTurns, measureNode, print, ROOT, scratchFolder, TINY } from './measure.mjs';
 
 const TURNS = 9;
 const CDK_OUTDIR = scratchFolder();
@@ -38,7 +38,7 @@ const plain = (count) => `${START}
 const time = (script) => async () =>
   (await measureNode(['-e', script], { cwd: ROOT, env: { CDK_OUTDIR, CDK_VALIDATION: 'false' } })).wallMs;
 
-for (const completions of [100, 1000]) {
+for (const completions of TINY ? [2] : [100, 1000]) {
   const [oursMs, cdkAloneMs] = await inTurns(TURNS, time(ours(completions)), time(plain(completions)));
   print({ completions, oursMs, cdkAloneMs, addedMs: oursMs - cdkAloneMs });
 }
