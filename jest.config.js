@@ -1,3 +1,5 @@
+const { availableParallelism } = require('node:os');
+
 module.exports = {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
@@ -11,8 +13,13 @@ module.exports = {
   },
   // p-map, p-retry, hyparquet and its codecs ship as ES modules only.
   transformIgnorePatterns: ['/node_modules/(?!hyparquet|hysnappy|p-map|p-retry|is-network-error)'],
-  moduleNameMapper: { '^cdk-chat-completions$': '<rootDir>/lib/index.ts' },
+  moduleNameMapper: {
+    '^cdk-chat-completions$': '<rootDir>/lib/index.ts',
+    '^cdk-chat-completions/engine$': '<rootDir>/core/engine/index.ts',
+  },
   setupFiles: ['<rootDir>/test/support/environment.ts'],
   globalSetup: '<rootDir>/test/support/bundle.js',
-  testTimeout: 60_000,
+  // Tests spend much of their time waiting for timers and other processes, so one worker per core leaves cores idle.
+  maxWorkers: Math.min(2 * availableParallelism(), 8),
+  testTimeout: 120_000,
 };

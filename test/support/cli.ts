@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { loopbackEnv } from './loopback-env';
 
 export const ROOT = join(__dirname, '..', '..');
 
@@ -9,7 +10,7 @@ export const ROOT = join(__dirname, '..', '..');
 export function startCli(args: string[], { cwd = ROOT, env = {} } = {}) {
   const child = spawn(process.execPath, [join(ROOT, 'dist/cli/cli.mjs'), ...args], {
     cwd,
-    env: { ...process.env, ...env },
+    env: { ...loopbackEnv(), ...env },
   });
   const finished = Promise.all([text(child.stdout), text(child.stderr), once(child, 'exit')]).then(
     ([stdout, stderr, [status]]) => ({

@@ -1,6 +1,6 @@
 import { exec } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import { ROOT } from './cli';
 import { scratchFolder } from './scratch';
@@ -14,10 +14,12 @@ export async function synthExample(name: string) {
   const assembly = scratchFolder();
   const env = {
     ...process.env,
+    PATH: join(ROOT, 'node_modules/.bin') + delimiter + process.env.PATH,
     CDK_OUTDIR: assembly,
     CDK_CONTEXT_JSON: JSON.stringify(context),
     CDK_VALIDATION: 'true',
   };
-  const { stderr } = await promisify(exec)(app, { cwd, env });
+  // Without npx, stderr holds only what the example prints, and none of npm's own warnings.
+  const { stderr } = await promisify(exec)(app.replace(/^npx /, ''), { cwd, env });
   return { cwd, assembly, stderr };
 }

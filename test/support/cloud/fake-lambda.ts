@@ -1,5 +1,6 @@
 import { fork } from 'node:child_process';
 import { join } from 'node:path';
+import { loopbackEnv } from '../loopback-env';
 
 /** Runs bundled handlers in processes of their own, one event at a time each, and kills them at their timeout. */
 export class FakeLambda {
@@ -52,7 +53,7 @@ export class FakeLambda {
 
   private start(handler, { name, role, environment }) {
     const env = {
-      ...process.env,
+      ...loopbackEnv(),
       ...environment,
       AWS_ENDPOINT_URL: this.awsUrl,
       AWS_ACCESS_KEY_ID: role,
