@@ -1,8 +1,8 @@
 // What esbuild makes: the handlers, the command line, the engine, and one file of jsii's output with the libraries that it uses.
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
-import { basename, dirname, join, resolve } from 'node:path';
-import { type BuildOptions, type BuildResult, build, type Plugin, transform } from 'esbuild';
+import { basename, join, resolve } from 'node:path';
+import { type BuildOptions, type BuildResult, build, type Plugin } from 'esbuild';
 import { propertiesFileSchema } from '../core/request/file-schema';
 
 /** Every file that went into a bundle. */
@@ -30,7 +30,7 @@ export async function bundleRunTime(): Promise<void> {
   for (const folder of ['dist/lambda', 'dist/cli', 'dist/engine']) rmSync(folder, { recursive: true, force: true });
   await bundleReport();
   const handlers = readdirSync('lambda').filter((name) => existsSync(`lambda/${name}/index.ts`));
-  await Promise.all([bundleCliAndEngine(), ...handlers.map(bundleHandler)]);
+  await Promise.all([bundleCli(), bundleEngine(), ...handlers.map(bundleHandler)]);
   writeFileSync('dist/properties.schema.json', JSON.stringify(propertiesFileSchema()));
 }
 
@@ -81,41 +81,25 @@ async function bundleReport(): Promise<void> {
   );
 }
 
-/**
- * The command line and the engine share their chunks. Those are CommonJS, which both `import` and `require` load on
- * every Node that we support. As esbuild splits only ES modules, they are split first and converted afterwards.
- */
-async function bundleCliAndEngine(): Promise<void> {
-  const { outputFiles = [] } = await bundle({
-    entryPoints: { 'cli/cli': 'bin/cli.ts', 'engine/index': 'core/engine/index.ts' },
-    outdir: 'dist',
-    chunkNames: 'engine/[name]-[hash]',
+/** Takes the libraries that it requires on demand from the engine's folder, so that they ship once. */
+function bundleCli(): Promise<unknown> {
+  return bundle({
+    entryPoints: ['bin/cli.ts'],
+    outdir: 'dist/cli',
+    outExtension: { '.js': '.mjs' },
     format: 'esm',
     splitting: true,
-    plugins: [builtinsWithoutRequire],
-    write: false,
+    // Bundled CommonJS libraries still require Node's own modules.
+    banner: { js: "import{createRequire as requireFrom}from'node:module';const require=requireFrom(import.meta.url);" },
+    plugins: [splitOnDemand('dist/engine', '../engine', [builtinsWithoutRequire])],
   });
-  for (const { path, text } of outputFiles) {
-    mkdirSync(dirname(path), { recursive: true });
-    if (path === resolve('dist/cli/cli.js')) writeFileSync('dist/cli/cli.mjs', text, { mode: 0o755 });
-    else writeFileSync(path, await asCommonJs(text));
-  }
 }
 
-async function asCommonJs(text: string): Promise<string> {
-  const { code } = await transform(text, {
-    format: 'cjs',
-    platform: 'node',
-    target: 'node20',
-    minify: true,
-    supported: { 'dynamic-import': false },
-    ...(text.includes('import.meta.url') && {
-      define: { 'import.meta.url': 'importMetaUrl' },
-      banner: 'const importMetaUrl=require("node:url").pathToFileURL(__filename).href;',
-    }),
-  });
-  // ES modules are strict without saying so.
-  return `"use strict";${code}`;
+/** CommonJS, which both `import` and `require` load on every Node that we support. */
+function bundleEngine(): Promise<unknown> {
+  const outdir = 'dist/engine';
+  const plugins = [builtinsWithoutRequire, splitOnDemand(outdir, '.', [builtinsWithoutRequire])];
+  return bundle({ entryPoints: ['core/engine/index.ts'], outdir, plugins });
 }
 
 /** A user may bundle the engine again into an ES module, which has no `require` to load Node's own modules with. */
@@ -139,7 +123,7 @@ function bundleHandler(name: string): Promise<unknown> {
 }
 
 /** Node parses all of a file before it runs any, so what our code requires on demand gets a file of its own. */
-function splitOnDemand(outdir: string): Plugin {
+function splitOnDemand(outdir: string, requiredFrom = '.', plugins: Plugin[] = []): Plugin {
   return {
     name: 'split-on-demand',
     setup: ({ onResolve }) =>
@@ -149,8 +133,9 @@ function splitOnDemand(outdir: string): Plugin {
         await bundle({
           stdin: { contents: `module.exports = require('${path}')`, resolveDir },
           outfile: join(outdir, file),
+          plugins,
         });
-        return { path: `./${file}`, external: true };
+        return { path: `${requiredFrom}/${file}`, external: true };
       }),
   };
 }

@@ -20,7 +20,7 @@ test('the tarball holds no stray files', async () => {
     /^package\/dist\/(THIRD-PARTY-LICENSES\.txt|properties\.schema\.json)$/,
     /^package\/dist\/lib\/(index\.js|[\w-]+\.d\.ts)$/,
     /^package\/dist\/(core|lib\/private)\/.+\.d\.ts$/,
-    /^package\/dist\/(cli\/cli\.mjs|lambda\/\w+\/[\w.-]+\.js)$/,
+    /^package\/dist\/(cli\/[\w.-]+\.mjs|lambda\/\w+\/[\w.-]+\.js)$/,
     /^package\/dist\/engine\/(index\.d\.ts|[\w.-]+\.js)$/,
   ];
   expect(files.filter((file) => !shipped.some((pattern) => pattern.test(file)))).toEqual([]);
