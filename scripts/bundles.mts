@@ -119,7 +119,15 @@ function bundleHandler(name: string): Promise<unknown> {
   const external = ['http', 'ini', 'process', 'sso', 'web-identity'].map(
     (source) => `@aws-sdk/credential-provider-${source}`,
   );
-  return bundle({ entryPoints: [`lambda/${name}/index.ts`], outdir, external, plugins: [splitOnDemand(outdir)] });
+  // The SDK's `import('node:http')` would start Node's loader of ES modules, which a cold start can do without.
+  const supported = { 'dynamic-import': false };
+  return bundle({
+    entryPoints: [`lambda/${name}/index.ts`],
+    outdir,
+    external,
+    supported,
+    plugins: [splitOnDemand(outdir)],
+  });
 }
 
 /** Node parses all of a file before it runs any, so what our code requires on demand gets a file of its own. */
