@@ -1,6 +1,6 @@
 import { fork } from 'node:child_process';
 import { join } from 'node:path';
-import { loopbackEnv } from '../loopback-env';
+import { QUICK_START_FLAGS, quickStartEnv } from '../quick-start';
 
 /** Runs bundled handlers in processes of their own, one event at a time each, and kills them at their timeout. */
 export class FakeLambda {
@@ -53,13 +53,13 @@ export class FakeLambda {
 
   private start(handler, { name, role, environment }) {
     const env = {
-      ...loopbackEnv(),
+      ...quickStartEnv(),
       ...environment,
       AWS_ENDPOINT_URL: this.awsUrl,
       AWS_ACCESS_KEY_ID: role,
       AWS_LAMBDA_FUNCTION_NAME: name,
     };
-    const sandbox = fork(join(__dirname, 'sandbox.js'), [handler], { env, silent: true, execArgv: [] });
+    const sandbox = fork(join(__dirname, 'sandbox.js'), [handler], { env, silent: true, execArgv: QUICK_START_FLAGS });
     for (const output of [sandbox.stdout, sandbox.stderr]) {
       output?.on('data', (chunk) => {
         this.logs += chunk;
