@@ -16,7 +16,7 @@ function asModule(sample) {
   );
   return `${imports.join('\n')}
     import { ${missing} } from 'cdk-chat-completions';
-    export function sample(this: import('aws-cdk-lib').Stack) {\n${sample.replace(/^import [^;]+;$/gm, '')}\n}`;
+    export async function sample(this: import('aws-cdk-lib').Stack) {\n${sample.replace(/^import [^;]+;$/gm, '')}\n}`;
 }
 
 test('every TypeScript sample compiles', () => {

@@ -16,6 +16,8 @@ declare const vpc: import('aws-cdk-lib/aws-ec2').IVpc;
 declare const topic: import('aws-cdk-lib/aws-sns').ITopic;
 declare const migration: import('constructs').IConstruct;
 declare const endpoint: import('cdk-chat-completions').ModelEndpoint;
+declare const baseUrl: string;
+declare const rows: Record<string, string>[];
 declare const sql: string;
 declare const verdictSchema: object;
 declare const properties: import('cdk-chat-completions').ChatCompletionProps['properties'];
