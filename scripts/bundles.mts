@@ -1,5 +1,6 @@
-// What esbuild makes: the handlers, the command line, and one file of jsii's output with the libraries that it uses.
+// What esbuild makes: the handlers, the command line, the engine, and one file of jsii's output with the libraries that it uses.
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
 import { basename, join, resolve } from 'node:path';
 import { type BuildOptions, type BuildResult, build, type Plugin } from 'esbuild';
 import { propertiesFileSchema } from '../core/request/file-schema';
@@ -26,10 +27,10 @@ async function bundle(options: BuildOptions): Promise<BuildResult> {
 }
 
 export async function bundleRunTime(): Promise<void> {
-  for (const folder of ['dist/lambda', 'dist/cli']) rmSync(folder, { recursive: true, force: true });
+  for (const folder of ['dist/lambda', 'dist/cli', 'dist/engine']) rmSync(folder, { recursive: true, force: true });
   await bundleReport();
   const handlers = readdirSync('lambda').filter((name) => existsSync(`lambda/${name}/index.ts`));
-  await Promise.all([bundleCli(), ...handlers.map(bundleHandler)]);
+  await Promise.all([bundleCli(), bundleEngine(), ...handlers.map(bundleHandler)]);
   writeFileSync('dist/properties.schema.json', JSON.stringify(propertiesFileSchema()));
 }
 
@@ -80,6 +81,7 @@ async function bundleReport(): Promise<void> {
   );
 }
 
+/** Takes the libraries that it requires on demand from the engine's folder, so that they ship once. */
 function bundleCli(): Promise<unknown> {
   return bundle({
     entryPoints: ['bin/cli.ts'],
@@ -89,8 +91,27 @@ function bundleCli(): Promise<unknown> {
     splitting: true,
     // Bundled CommonJS libraries still require Node's own modules.
     banner: { js: "import{createRequire as requireFrom}from'node:module';const require=requireFrom(import.meta.url);" },
+    plugins: [splitOnDemand('dist/engine', '../engine', [builtinsWithoutRequire])],
   });
 }
+
+/** CommonJS, which both `import` and `require` load on every Node that we support. */
+function bundleEngine(): Promise<unknown> {
+  const outdir = 'dist/engine';
+  const plugins = [builtinsWithoutRequire, splitOnDemand(outdir, '.', [builtinsWithoutRequire])];
+  return bundle({ entryPoints: ['core/engine/index.ts'], outdir, plugins });
+}
+
+/** A user may bundle the engine again into an ES module, which has no `require` to load Node's own modules with. */
+const builtinsWithoutRequire: Plugin = {
+  name: 'builtins-without-require',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^[^.]/ }, ({ path }) => (isBuiltin(path) ? { path, namespace: 'builtin' } : undefined));
+    onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule('${path}')`,
+    }));
+  },
+};
 
 function bundleHandler(name: string): Promise<unknown> {
   const outdir = join('dist/lambda', name);
@@ -98,11 +119,19 @@ function bundleHandler(name: string): Promise<unknown> {
   const external = ['http', 'ini', 'process', 'sso', 'web-identity'].map(
     (source) => `@aws-sdk/credential-provider-${source}`,
   );
-  return bundle({ entryPoints: [`lambda/${name}/index.ts`], outdir, external, plugins: [splitOnDemand(outdir)] });
+  // The SDK's `import('node:http')` would start Node's loader of ES modules, which a cold start can do without.
+  const supported = { 'dynamic-import': false };
+  return bundle({
+    entryPoints: [`lambda/${name}/index.ts`],
+    outdir,
+    external,
+    supported,
+    plugins: [splitOnDemand(outdir)],
+  });
 }
 
 /** Node parses all of a file before it runs any, so what our code requires on demand gets a file of its own. */
-function splitOnDemand(outdir: string): Plugin {
+function splitOnDemand(outdir: string, requiredFrom = '.', plugins: Plugin[] = []): Plugin {
   return {
     name: 'split-on-demand',
     setup: ({ onResolve }) =>
@@ -112,8 +141,9 @@ function splitOnDemand(outdir: string): Plugin {
         await bundle({
           stdin: { contents: `module.exports = require('${path}')`, resolveDir },
           outfile: join(outdir, file),
+          plugins,
         });
-        return { path: `./${file}`, external: true };
+        return { path: `${requiredFrom}/${file}`, external: true };
       }),
   };
 }
