@@ -3,17 +3,15 @@
 import { appendFileSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { newRunId } from '../core/contracts/run-id';
+import { setImmediate } from 'node:timers/promises';
+import type { Dataset } from '../core/datasets/dataset';
 import { localDataset } from '../core/datasets/local';
-import { estimateRun } from '../core/engine/estimate/run';
-import { advancePlan } from '../core/engine/prepare/advance';
+import { estimateRun, type Ledger } from '../core/engine/estimate/run';
+import { runLocally } from '../core/engine/local/run-locally';
 import { requestMaker } from '../core/engine/prepare/requests';
-import { type Dataset, plannedRows } from '../core/engine/prepare/rows';
+import { preparedRows } from '../core/engine/prepare/rows';
 import { FolderStore } from '../core/storage/folder-store';
 import { ledgerKeys } from '../core/storage/ledger-key';
-import { formatAnswer } from '../core/storage/lines';
-import { newPlan } from '../core/storage/records/prepared';
-import { RunFiles } from '../core/storage/run-files';
 import { SPEC } from './plan-support';
 
 const ROWS = Number(process.argv[2] ?? 1_000_000);
@@ -21,6 +19,7 @@ const TEXT = 'The parcel arrived late and the box was open. 包裹迟到了。'.
 const REPLY = JSON.stringify({
   choices: [{ message: { role: 'assistant', content: 'shipping' }, finish_reason: 'stop' }],
 });
+const SETTINGS = { spec: SPEC, hasDataset: true };
 const folder = mkdtempSync(join(tmpdir(), 'plan-speed-'));
 
 function datasetOf(name: string, isEdited: (row: number) => boolean): Promise<Dataset> {
@@ -37,23 +36,26 @@ function datasetOf(name: string, isEdited: (row: number) => boolean): Promise<Da
 }
 
 /** A finished run's files, with an answer for every row. */
-async function ledgerOf(dataset: Dataset) {
-  const run = new RunFiles(new FolderStore(folder), newRunId());
-  const plan = newPlan(SPEC);
-  const reusable = async () => ({ runs: [], boughtSince: 0 });
-  await advancePlan(run, plan, { budget: {}, shouldPause: () => false, openDataset: async () => dataset, reusable });
-  const bought = { boughtAt: 1, inputTokens: 70, outputTokens: 2, usd: 0, reply: REPLY };
-  for (const chunk of plan.chunks.keys()) {
-    const lines = (await run.readRows(chunk)).map(({ key }, row) => formatAnswer({ row, key, ...bought }));
-    await run.store.write(run.chunkKey('answers', chunk, '0'), lines.join(''));
-  }
-  return { store: run.store, runs: [run.id], boughtSince: 0, isOwn: true };
+async function ledgerOf(dataset: Dataset): Promise<Ledger> {
+  const store = new FolderStore(join(folder, 'state'));
+  const usage = { inputTokens: 70, outputTokens: 2, cacheReadTokens: 0, cacheWriteTokens: 0, reasoningTokens: 0 };
+  const outcome = { headers: {}, usage, answer: { text: REPLY, completion: JSON.parse(REPLY) } };
+  const client = { call: () => setImmediate(outcome), close: async () => {} };
+  const place = { store, key: 'results' };
+  await runLocally(SETTINGS, {
+    store,
+    readSecret: async () => '',
+    connect: () => client,
+    openDataset: async () => dataset,
+    output: { format: 'openai', part: async () => ({ results: place, failed: place }) },
+  });
+  return { store, isOwn: true };
 }
 
 async function readAndHash(dataset: Dataset): Promise<void> {
   const keyOf = ledgerKeys(SPEC.endpoint);
-  for await (const rows of plannedRows(SPEC, requestMaker(SPEC), dataset))
-    for (const { made } of rows) if (made) keyOf(made.request);
+  for await (const rows of preparedRows(SPEC, requestMaker(SPEC), dataset))
+    for (const { rendered } of rows) if (rendered) keyOf(rendered.request);
 }
 
 async function cpuSeconds(work: () => Promise<unknown>): Promise<number> {
@@ -70,10 +72,10 @@ async function main(): Promise<void> {
   const once = await cpuSeconds(() => readAndHash(dataset));
   console.log(`reading and hashing ${ROWS} rows once: ${once.toFixed(1)} s`);
   const cases = {
-    'no ledger, loading the tokenizer': () => estimateRun(SPEC, dataset),
-    'every row held': () => estimateRun(SPEC, dataset, ledger),
-    'one row in a hundred edited': () => estimateRun(SPEC, edited, ledger),
-    'every row to buy again': () => estimateRun({ ...SPEC, revision: '2' }, dataset, ledger),
+    'no ledger, loading the tokenizer': () => estimateRun(SETTINGS, dataset),
+    'every row reused': () => estimateRun(SETTINGS, dataset, ledger),
+    'one row in a hundred edited': () => estimateRun(SETTINGS, edited, ledger),
+    'every row to buy again': () => estimateRun({ ...SETTINGS, spec: { ...SPEC, revision: '2' } }, dataset, ledger),
   };
   for (const [name, work] of Object.entries(cases))
     console.log(`${name}: ${((await cpuSeconds(work)) / once).toFixed(2)}x`);

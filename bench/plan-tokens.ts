@@ -44,7 +44,7 @@ async function main(): Promise<void> {
         yield body;
       },
     };
-    const { cost } = await estimateRun(SPEC, { files: [file], folder: false });
+    const { cost } = await estimateRun({ spec: SPEC, hasDataset: true }, { files: [file], folder: false });
     const exact = texts.reduce((sum, text) => sum + encodeChat(messagesFor(text)).length, 0);
     results.push({
       name,

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
+import { DEFAULT_STATE } from '../core/contracts/run';
 import { SERVERS } from '../core/providers/endpoints/servers';
 import type { ServerName } from '../core/providers/endpoints/spec';
 
@@ -64,7 +65,7 @@ export function endpointOptions(): Option[] {
 
 export function stateOption(): Option {
   return new Option('--state <folder>', 'where answers are kept, so that none is paid for twice').default(
-    '.chat-completions',
+    DEFAULT_STATE,
   );
 }
 

@@ -10,8 +10,9 @@ import {
   toScheduledTime,
   variablesOf,
 } from '../../core/contracts/variables';
+import type { Dataset } from '../../core/datasets/dataset';
 import { localDataset } from '../../core/datasets/local';
-import type { Dataset } from '../../core/engine/prepare/rows';
+import type { RunSettings } from '../../core/engine/run/run';
 import { UserError } from '../../core/errors';
 import type { JsonObject } from '../../core/json';
 import type { BudgetFlags, RowFlags } from '../batch-options';
@@ -24,10 +25,8 @@ export interface JobFlags extends RowFlags, BudgetFlags {
 
 export interface LocalJob {
   readonly job: JobSpec;
-  readonly spec: RunSpec;
+  readonly settings: RunSettings;
   readonly dataset?: Dataset;
-  /** Names the dataset from run to run. */
-  readonly source: string;
 }
 
 /** Leaves out what a run on this machine does not use, so that nobody is asked for its deploy-time values. */
@@ -77,20 +76,26 @@ export function refuseStrayJobFlags(entries: Entry[], flags: JobFlags): void {
 }
 
 /** Fills a job's slots and variables, and opens its dataset. */
-export async function prepareJob(entry: JobEntry, values: SlotValues, flags: JobFlags): Promise<LocalJob> {
+export async function loadJob(entry: JobEntry, values: SlotValues, flags: JobFlags): Promise<LocalJob> {
   const job = fillJobSlots(entry.spec, values.of(entry));
   // One --var serves every job that has such a variable.
   const given = Object.fromEntries(
     Object.entries(flags.var ?? {}).filter(([name]) => variableNamesOf(entry).includes(name)),
   );
   const variables = variablesOf(job, given, toScheduledTime(new Date(flags.tick ?? Date.now())));
-  const remote = needsAws(entry) ? await readFromAws(job, variables, entry.localDataset === undefined) : { variables };
+  const remote = needsAws(entry)
+    ? await readFromAws(job, variables, entry.localDataset === undefined)
+    : { variables, dataset: undefined };
   const path = entry.localDataset;
-  const local = path && {
-    dataset: { ...(await localDataset(path)), format: job.dataset?.format },
-    source: realpathSync(path),
+  const dataset = path ? { ...(await localDataset(path)), format: job.dataset?.format } : remote.dataset;
+  const settings: RunSettings = {
+    spec: runSpecOf(job, remote.variables),
+    hasDataset: job.dataset !== undefined,
+    // As in a pipeline, running a gate again must not ask it again.
+    fresh: flags.fresh ?? (job.run.gate ? false : undefined),
+    source: path ? realpathSync(path) : job.name,
   };
-  return { job, source: job.name, ...remote, ...local, spec: runSpecOf(job, remote.variables) };
+  return { job, settings, dataset };
 }
 
 async function readFromAws(

@@ -4,6 +4,7 @@ import type { RunSpec } from '../../core/contracts/run';
 import { PLACEHOLDER } from '../../core/contracts/templates';
 import { isClutter } from '../../core/datasets/formats';
 import { localDataset } from '../../core/datasets/local';
+import { endpointFromEnvironment } from '../../core/engine/local/endpoint';
 import { UserError } from '../../core/errors';
 import { checkExpectation } from '../../core/gates/check';
 import type { ExpectationSpec } from '../../core/gates/expectations';
@@ -11,16 +12,17 @@ import type { GateSpec } from '../../core/gates/gate';
 import { type BatchApiSpec, checkBatchApi } from '../../core/providers/endpoints/batch-api';
 import type { EndpointSpec } from '../../core/providers/endpoints/spec';
 import { readPropertiesFile } from '../../core/request/file';
-import { passes } from '../../core/results/summary';
+import { openState } from '../../core/storage/folder-store';
+import { batchRoot } from '../../core/storage/layout';
+import { passes } from '../../core/storage/records/summary';
 import type { BatchApiFlags, BudgetFlags, DatasetFlags, ExpectFlags, PaceFlags, RowFlags } from '../batch-options';
-import { endpointFromEnvironment } from '../endpoint';
+import { endpointSettingsOf } from '../endpoint';
 import type { EndpointFlags } from '../options';
 import type { PrintFlags } from '../plan/options';
 import { caseOfRow, JUnitFile } from '../runs/junit';
 import { openInBrowser } from '../runs/open';
 import { runHere } from '../runs/run-here';
 import { summaryText } from '../runs/summary-text';
-import { batchPart, openState } from '../state';
 import { complain, inert, printJson } from '../terminal';
 
 export interface BatchFlags
@@ -43,7 +45,9 @@ export interface BatchFlags
 export async function batch(path: string, flags: BatchFlags): Promise<boolean> {
   const spec = batchSpec(flags);
   const dataset = { ...(await localDataset(path)), format: flags.format };
-  if (flags.plan) return (await import('./plan-batch')).planBatch(path, spec, dataset, flags);
+  const source = realpathSync(path);
+  const settings = { spec, hasDataset: true, source, fresh: flags.fresh };
+  if (flags.plan) return (await import('./plan-batch')).planBatch(path, settings, dataset, flags);
   if (flags.maxUsd !== undefined || flags.markdown || flags.hidePrompts) {
     throw new UserError(
       '--max-usd, --markdown and --hide-prompts go with --plan; to limit what a run spends, use --budget-usd',
@@ -51,17 +55,15 @@ export async function batch(path: string, flags: BatchFlags): Promise<boolean> {
   }
   if (flags.out === undefined)
     throw new UserError('The results need a file; add --out, or --plan to see only the cost');
-  const source = realpathSync(path);
   for (const flag of ['out', 'junit', 'state'] as const) refuseOverlap(source, flag, flags[flag]);
   if (flags.junit && resolve(flags.junit) === resolve(flags.out))
     throw new UserError('--junit and --out name one file; give each its own');
   const junit = flags.junit === undefined ? undefined : new JUnitFile(flags.junit);
   const { summary, files } = await runHere({
-    spec,
+    settings,
     dataset,
-    source,
-    fresh: flags.fresh ?? false,
-    store: openState(flags.state, batchPart(spec.endpoint)),
+    title: basename(source),
+    store: openState(flags.state, batchRoot(spec.endpoint)),
     out: flags.out,
     onRows: (rows) => junit?.add(path, rows.map(caseOfRow)),
   });
@@ -79,7 +81,7 @@ export async function batch(path: string, flags: BatchFlags): Promise<boolean> {
 }
 
 export function batchSpec(flags: Omit<BatchFlags, 'out'>): RunSpec {
-  const endpoint = endpointFromEnvironment(flags);
+  const endpoint = endpointFromEnvironment(endpointSettingsOf(flags));
   return {
     endpoint,
     batchApi: batchApiOf(endpoint, flags),

@@ -1,15 +1,21 @@
 import { join } from 'node:path';
-import type { RunSpec } from '../../core/contracts/run';
+import type { Dataset } from '../../core/datasets/dataset';
 import { forecast } from '../../core/engine/estimate/forecast';
 import { estimateRun } from '../../core/engine/estimate/run';
-import type { Dataset } from '../../core/engine/prepare/rows';
-import { localLedger } from '../plan/ledgers';
+import type { RunSettings } from '../../core/engine/run/run';
+import { FolderStore } from '../../core/storage/folder-store';
+import { batchRoot } from '../../core/storage/layout';
+import type { PrintFlags } from '../plan/options';
 import { printPlan } from '../plan/print';
-import { batchPart } from '../state';
-import type { BatchFlags } from './batch';
 
 /** `batch --plan`: one entry, under the dataset's path. */
-export async function planBatch(path: string, spec: RunSpec, dataset: Dataset, flags: BatchFlags): Promise<boolean> {
-  const ledger = flags.fresh ? undefined : await localLedger(join(flags.state, batchPart(spec.endpoint)), false);
-  return printPlan(new Map([[path, forecast(await estimateRun(spec, dataset, ledger), spec)]]), flags);
+export async function planBatch(
+  path: string,
+  settings: RunSettings,
+  dataset: Dataset,
+  flags: PrintFlags & { state: string },
+): Promise<boolean> {
+  const store = new FolderStore(join(flags.state, batchRoot(settings.spec.endpoint)));
+  const estimate = await estimateRun(settings, dataset, { store, isOwn: false });
+  return printPlan(new Map([[path, forecast(estimate, settings.spec)]]), flags);
 }

@@ -14,7 +14,6 @@ import { printPlan } from '../plan/print';
 
 export interface PlanFlags extends AppFlags, EndpointFlags, DeployedFlags, PrintFlags, Omit<PlannerFlags, 'readsAws'> {
   readonly state: string;
-  readonly deployed?: boolean;
 }
 
 export async function plan(path: string | undefined, flags: PlanFlags): Promise<boolean> {
@@ -34,7 +33,7 @@ export async function plan(path: string | undefined, flags: PlanFlags): Promise<
 }
 
 async function ledgersFor(flags: PlanFlags): Promise<Ledgers> {
-  if (!flags.deployed) return localLedgers(flags);
+  if (!flags.deployed) return localLedgers(flags.state);
   const { DeployedLedgers } = await import('../plan/deployed-ledgers');
   return new DeployedLedgers(flags);
 }

@@ -3,8 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { listDataset, openListing, splitAddress } from '../../core/aws/s3-dataset';
+import type { ResultFormat } from '../../core/contracts/run';
 import { UserError } from '../../core/errors';
-import { type ResultFormat, resultWriter } from '../../core/results/writers';
+import { resultWriter } from '../../core/results/writers';
 import type { JobRun } from '../../core/storage/job-files';
 import { type AwsFlags, findJob, type RemoteJob } from '../deployed/find';
 import { openInBrowser } from '../runs/open';
@@ -33,7 +34,7 @@ export async function results(stack: string, name: string | undefined, flags: Re
 
   const out =
     flags.out ?? (flags.report ? join(mkdtempSync(join(tmpdir(), 'chat-completions-')), 'report.html') : undefined);
-  const folder = flags.failed ? run.store.address(run.reportKey('failed/')) : summary.results;
+  const folder = flags.failed ? run.store.address(run.keys.report('failed/')) : summary.results;
   const content = joined(job, run, flags.report ? (summary.report as string) : folder);
   if (out) await placeOf(out).store.upload(placeOf(out).key, content);
   if (flags.json) printJson({ ...summary, out });
@@ -62,7 +63,7 @@ async function* joined({ s3 }: RemoteJob, run: JobRun, address: string): AsyncIt
 }
 
 async function headerOf(run: JobRun): Promise<string> {
-  return resultWriter((await run.readRequest()).job.resultFormat, (await run.readPlan()).shape).header;
+  return resultWriter((await run.readRequest()).job.resultFormat, (await run.readPrepared()).shape).header;
 }
 
 /** As when the results are piped into `head`. */

@@ -1,9 +1,9 @@
 import type { CompletionEntry } from '../../core/contracts/assembly';
 import type { CompletionSpec } from '../../core/contracts/completion';
 import { fillSlots } from '../../core/contracts/slots';
-import { failureOf, runCompletion } from '../../core/engine/completion';
+import { runCompletion } from '../../core/engine/completion';
 import { messageOf, summaryOf, UserError } from '../../core/errors';
-import { describeRejection } from '../../core/gates/gate';
+import { describeOverride, describeRejection, type Verdict } from '../../core/gates/gate';
 import { mapValues } from '../../core/json';
 import { dollars } from '../../core/providers/prices/spend';
 import { readAnswer } from '../../core/providers/replies/answer';
@@ -11,27 +11,27 @@ import { choiceAsText } from '../../core/providers/replies/fields';
 import { sampleCompletion } from '../../core/providers/replies/sample';
 import { checkProperties } from '../../core/request/check';
 import { readAttribute } from '../../core/results/attributes';
-import type { CompletionResult } from '../../core/results/completion';
+import { blockingError, type CompletionResult } from '../../core/results/completion';
+import { openState } from '../../core/storage/folder-store';
 import type { TestCase } from '../runs/junit';
 import { readSecretHere } from '../secrets';
-import { openState } from '../state';
 import { warn } from '../terminal';
-import type { Report, RunContext, RunFlags } from './run';
+import type { EntryReport, RunContext, RunFlags } from './run-context';
 
 export async function runCompletionEntry(
   entry: CompletionEntry,
   { values, flags, junit }: RunContext,
-): Promise<Report> {
+): Promise<EntryReport> {
   for (const warning of entry.warnings) warn(`${entry.path}: ${warning}`);
   const spec = fillSlots(entry.spec, values.of(entry));
   const hidden = Boolean(spec.sensitive && !flags.showSensitive);
-  let report: Report = { json: {} };
+  let report: EntryReport = { json: {} };
   let result: CompletionResult | undefined;
   try {
     const outcome = flags.sample ? sampled(spec) : await asked(spec, flags);
     result = outcome;
     report = hidden ? hiddenReport(outcome) : reportOf(spec, outcome, flags);
-    const failure = failureOf(spec, outcome);
+    const failure = blockingError(spec, outcome);
     if (failure) throw failure;
     values.record(
       entry.path,
@@ -45,8 +45,8 @@ export async function runCompletionEntry(
   return report;
 }
 
-function errorOf({ error }: Report, result: CompletionResult | undefined): TestCase['error'] {
-  const { status, excuse } = result?.verdict ?? {};
+function errorOf({ error }: EntryReport, result: CompletionResult | undefined): TestCase['error'] {
+  const { status, excuse } = result ? printable(result.verdict) : {};
   if (error) return { kind: status === 'rejected' ? 'failure' : 'error', message: error };
   return excuse === undefined ? undefined : { kind: 'skipped', message: `${status} (${excuse})` };
 }
@@ -72,13 +72,25 @@ function readSample(...given: Parameters<typeof readAttribute>): string {
   }
 }
 
-function hiddenReport({ key, address, reused, verdict }: CompletionResult): Report {
-  const json = { sensitive: true, key, address, reused, verdict: { status: verdict.status, excuse: verdict.excuse } };
+/** `--json` gives a verdict's override in words, as `excuse`. */
+function printable({ override, ...verdict }: Verdict): Verdict & { excuse?: string } {
+  return { ...verdict, excuse: describeOverride(override) };
+}
+
+function hiddenReport({ key, address, reused, verdict }: CompletionResult): EntryReport {
+  const json = {
+    sensitive: true,
+    key,
+    address,
+    reused,
+    verdict: { status: verdict.status, excuse: describeOverride(verdict.override) },
+  };
   return { json, note: 'sensitive', text: 'Add --show-sensitive to print the answer.' };
 }
 
-function reportOf({ gate }: CompletionSpec, result: CompletionResult, { sample }: RunFlags): Report {
-  const { answer, verdict, reused, key, address, failure, bought } = result;
+function reportOf({ gate }: CompletionSpec, result: CompletionResult, { sample }: RunFlags): EntryReport {
+  const { answer, reused, key, address, failure, bought } = result;
+  const verdict = printable(result.verdict);
   const text = answer?.choices.map(choiceAsText).join('\n---\n');
   if (sample) return { json: { ...answer, sample }, note: 'sample, not a real answer', text };
 

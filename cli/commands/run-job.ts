@@ -1,23 +1,23 @@
 import { join } from 'node:path';
 import type { JobEntry } from '../../core/contracts/assembly';
-import type { RunSpec } from '../../core/contracts/run';
+import type { ResultFormat, RunSpec } from '../../core/contracts/run';
+import type { Dataset } from '../../core/datasets/dataset';
 import { requestMaker } from '../../core/engine/prepare/requests';
-import { type Dataset, plannedRows } from '../../core/engine/prepare/rows';
+import { preparedRows } from '../../core/engine/prepare/rows';
 import { UserError } from '../../core/errors';
 import { dollars } from '../../core/providers/prices/spend';
 import { type Answer, readAnswer } from '../../core/providers/replies/answer';
 import { choiceAsText } from '../../core/providers/replies/fields';
 import { sampleCompletion } from '../../core/providers/replies/sample';
-import { passes } from '../../core/results/summary';
-import type { ResultFormat } from '../../core/results/writers';
+import { openState } from '../../core/storage/folder-store';
 import { jobRoot } from '../../core/storage/layout';
-import { prepareJob } from '../app/jobs';
+import { passes } from '../../core/storage/records/summary';
+import { loadJob } from '../app/jobs';
 import { caseOfRow } from '../runs/junit';
 import { openInBrowser } from '../runs/open';
 import { runHere } from '../runs/run-here';
 import { labelled, summaryText } from '../runs/summary-text';
-import { openState } from '../state';
-import type { Report, RunContext } from './run';
+import type { EntryReport, RunContext } from './run-context';
 
 const RESULT_NAMES: Readonly<Record<ResultFormat, string>> = {
   flat: 'results.flat.jsonl',
@@ -26,19 +26,16 @@ const RESULT_NAMES: Readonly<Record<ResultFormat, string>> = {
 };
 
 /** Runs a job here, with its own budget. It delivers nothing, and leaves the deployed job's files alone. */
-export async function runJobEntry(entry: JobEntry, { values, flags, junit }: RunContext): Promise<Report> {
-  const { job, spec, dataset, source } = await prepareJob(entry, values, flags);
-  if (flags.sample) return sampled(spec, dataset);
+export async function runJobEntry(entry: JobEntry, { values, flags, junit }: RunContext): Promise<EntryReport> {
+  const { job, settings, dataset } = await loadJob(entry, values, flags);
+  if (flags.sample) return sampled(settings.spec, dataset);
 
   const root = jobRoot(job.name);
   let answer: Answer | undefined;
   const { summary, files } = await runHere({
-    spec,
+    settings,
     dataset,
-    source,
     title: entry.path,
-    // As in a pipeline, running a gate again must not roll it again.
-    fresh: flags.fresh ?? (!dataset && !spec.gate),
     store: openState(flags.state, root),
     out: join(flags.state, root, RESULT_NAMES[job.resultFormat]),
     async onRows(rows) {
@@ -57,10 +54,10 @@ export async function runJobEntry(entry: JobEntry, { values, flags, junit }: Run
   };
 }
 
-async function sampled(spec: RunSpec, dataset: Dataset | undefined): Promise<Report> {
-  for await (const [row] of plannedRows({ ...spec, firstRows: 1 }, requestMaker(spec), dataset)) {
-    if (!row?.made) throw new UserError(String(row?.facts.error));
-    const answer = readAnswer(sampleCompletion(row.made.request));
+async function sampled(spec: RunSpec, dataset: Dataset | undefined): Promise<EntryReport> {
+  for await (const [row] of preparedRows({ ...spec, firstRows: 1 }, requestMaker(spec), dataset)) {
+    if (!row?.rendered) throw new UserError(String(row?.facts.error));
+    const answer = readAnswer(sampleCompletion(row.rendered.request));
     return {
       json: { ...answer, sample: true },
       note: `sample${dataset ? ' for the first row' : ''}, not a real answer`,

@@ -1,39 +1,15 @@
 import type { Entry } from '../../core/contracts/assembly';
 import { UserError } from '../../core/errors';
-import { forThisMachine, type JobFlags, needsAws, refuseStrayJobFlags } from '../app/jobs';
+import { forThisMachine, needsAws, refuseStrayJobFlags } from '../app/jobs';
 import { loadApp } from '../app/load';
 import { withOverrides } from '../app/overrides';
 import { prerequisitesOf, select } from '../app/select';
 import { SlotValues } from '../app/values';
-import type { AppFlags, EndpointFlags } from '../options';
 import { JUnitFile } from '../runs/junit';
 import { complain, indent, inert, paint, printJson, warn } from '../terminal';
 import { runCompletionEntry } from './run-completion';
+import type { EntryReport, RunContext, RunFlags } from './run-context';
 import { runJobEntry } from './run-job';
-
-export interface RunFlags extends AppFlags, EndpointFlags, JobFlags {
-  readonly state: string;
-  readonly sample?: boolean;
-  readonly showSensitive?: boolean;
-  readonly json?: boolean;
-  readonly junit?: string;
-  readonly open?: boolean;
-}
-
-export interface RunContext {
-  readonly flags: RunFlags;
-  readonly values: SlotValues;
-  readonly junit?: JUnitFile;
-}
-
-/** How one construct's run went. */
-export interface Report {
-  readonly json: object;
-  /** What follows the path in the heading, and the text below it. */
-  readonly note?: string;
-  readonly text?: string;
-  readonly error?: string;
-}
 
 export async function run(path: string | undefined, flags: RunFlags): Promise<boolean> {
   const all = await loadApp(flags);
@@ -43,7 +19,7 @@ export async function run(path: string | undefined, flags: RunFlags): Promise<bo
   values.demand(entries);
 
   const context = { flags, values, junit: flags.junit === undefined ? undefined : new JUnitFile(flags.junit) };
-  const reports = new Map<string, Report>();
+  const reports = new Map<string, EntryReport>();
   for (const entry of entries) {
     const failed = prerequisitesOf(entry, entries).find((earlier) => reports.get(earlier.path)?.error);
     const report = await runEntry(entry, failed, context);
@@ -70,7 +46,7 @@ function runnable(all: Entry[], path: string | undefined, flags: RunFlags): Entr
   return entries.filter((entry) => !skipped.some((job) => job === entry));
 }
 
-async function runEntry(entry: Entry, failed: Entry | undefined, context: RunContext): Promise<Report> {
+async function runEntry(entry: Entry, failed: Entry | undefined, context: RunContext): Promise<EntryReport> {
   try {
     if (failed) throw new UserError(`Not run, as it waits for ${failed.path}`);
     return await (entry.kind === 'job' ? runJobEntry(entry, context) : runCompletionEntry(entry, context));
@@ -83,7 +59,7 @@ async function runEntry(entry: Entry, failed: Entry | undefined, context: RunCon
   }
 }
 
-function print(path: string, { note, text, error }: Report, { json }: RunFlags): void {
+function print(path: string, { note, text, error }: EntryReport, { json }: RunFlags): void {
   if (text !== undefined && !json) {
     console.log(`${paint('bold', path)}  ${paint('dim', `(${note})`)}\n${indent(inert(text))}\n`);
   }

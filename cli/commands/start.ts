@@ -3,7 +3,7 @@ import { DescribeExecutionCommand, StartExecutionCommand } from '@aws-sdk/client
 import type { StartInput } from '../../core/contracts/start-input';
 import { checkVariableNames } from '../../core/contracts/variables';
 import { UserError } from '../../core/errors';
-import { passes } from '../../core/results/summary';
+import { passes } from '../../core/storage/records/summary';
 import { type AwsFlags, findJob, type RemoteJob } from '../deployed/find';
 import { isFinished, jobSummaryText, stateOf } from '../deployed/run-state';
 import { Progress } from '../runs/progress';
@@ -46,7 +46,7 @@ async function follow(job: RemoteJob, execution: string, { resume, json }: Start
     const run = await job.files.runOfExecution(execution, resume);
     const state = run && (await stateOf(job, run));
     if (status === 'RUNNING') {
-      if (state && !isFinished(state) && state.progress) progress.show(state.progress);
+      if (state && !isFinished(state) && state.standing) progress.show(state.standing);
       continue;
     }
     progress.clear();

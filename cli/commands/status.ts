@@ -1,4 +1,4 @@
-import { passes } from '../../core/results/summary';
+import { passes } from '../../core/storage/records/summary';
 import { type AwsFlags, findJob } from '../deployed/find';
 import { isFinished, jobSummaryText, type RunState, stateOf } from '../deployed/run-state';
 import { describeProgress } from '../runs/progress';
@@ -28,7 +28,7 @@ function heading({ run, status }: RunState): string {
 }
 
 function details(state: RunState): string {
-  if (!isFinished(state)) return state.progress ? describeProgress(state.progress) : 'Checking the dataset';
+  if (!isFinished(state)) return state.standing ? describeProgress(state.standing) : 'Checking the dataset';
   return [!state.excuse && (state.detail ?? state.cause), jobSummaryText(state)].filter(Boolean).join('\n');
 }
 

@@ -1,11 +1,12 @@
-import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
 import type { S3Client } from '@aws-sdk/client-s3';
 import { SFNClient } from '@aws-sdk/client-sfn';
 import { splitAddress } from '../../core/aws/s3-dataset';
 import { S3Store, s3Client } from '../../core/aws/s3-store';
+import { describeStack } from '../../core/aws/stacks';
+import { JOB_OUTPUTS } from '../../core/contracts/job';
 import { messageOf, UserError } from '../../core/errors';
 import { JobFiles } from '../../core/storage/job-files';
-import { JOB_KEYS, JOB_OUTPUTS, jobRoot } from '../../core/storage/layout';
+import { JOB_KEYS, jobRoot } from '../../core/storage/layout';
 
 export interface AwsFlags {
   readonly region?: string;
@@ -66,8 +67,12 @@ export async function findJob(
 
 export async function outputsOf(stack: string, region: string | undefined): Promise<Map<string, string>> {
   try {
-    const { Stacks } = await new CloudFormationClient({ region }).send(new DescribeStacksCommand({ StackName: stack }));
-    return new Map(Stacks?.[0]?.Outputs?.map(({ OutputKey = '', OutputValue = '' }) => [OutputKey, OutputValue]));
+    return new Map(
+      (await describeStack(stack, region))?.Outputs?.map(({ OutputKey = '', OutputValue = '' }) => [
+        OutputKey,
+        OutputValue,
+      ]),
+    );
   } catch (error) {
     throw new UserError(
       `The stack ${stack} cannot be read (${messageOf(error)}); check its name, --region and --profile`,

@@ -1,8 +1,8 @@
-import { DescribeExecutionCommand } from '@aws-sdk/client-sfn';
-import type { JobRun, JobSummary } from '../../core/storage/job-files';
-import { isPriced, settledAhead } from '../../core/storage/records/prepared';
+import { isRunning } from '../../core/aws/executions';
+import { progressOf, type RunProgress } from '../../core/results/progress';
+import type { JobRun } from '../../core/storage/job-files';
+import type { JobSummary } from '../../core/storage/records/job';
 import { sumCounts } from '../../core/storage/records/tally';
-import type { RunProgress } from '../runs/progress';
 import { summaryText } from '../runs/summary-text';
 import type { RemoteJob } from './find';
 
@@ -12,7 +12,8 @@ export interface Unfinished {
   readonly status: 'planning' | 'running' | 'interrupted';
   readonly attempt: number;
   readonly scheduledTime: string;
-  readonly progress?: RunProgress;
+  /** Its progress, under the name that `status --json` prints. */
+  readonly standing?: RunProgress;
 }
 
 export type RunState = JobSummary | Unfinished;
@@ -20,21 +21,16 @@ export type RunState = JobSummary | Unfinished;
 export async function stateOf({ sfn }: RemoteJob, run: JobRun): Promise<RunState> {
   const [{ attempt, execution, scheduledTime }, summary] = await Promise.all([run.readRequest(), run.findSummary()]);
   if (summary?.attempt === attempt) return summary;
-  const [plan, lanes, described] = await Promise.all([
-    run.findPlan(),
+  const [prepared, lanes, isActive] = await Promise.all([
+    run.findPrepared(),
     run.readLanes(),
-    sfn.send(new DescribeExecutionCommand({ executionArn: execution })).catch((error) => {
-      if (error.name !== 'ExecutionDoesNotExist') throw error;
-    }),
+    isRunning(sfn, execution),
   ]);
   // A resume sends the rows that failed before again.
   const counts = sumCounts(lanes.map((lane) => (lane.attempt === attempt ? lane.tally : { ...lane.tally, failed: 0 })));
-  const progress =
-    plan?.stage === 'ready'
-      ? { rows: plan.rows, settledAhead: settledAhead(plan), isPriced: isPriced(plan), counts }
-      : undefined;
-  const status = described?.status !== 'RUNNING' ? 'interrupted' : progress ? 'running' : 'planning';
-  return { run: run.id, status, attempt, scheduledTime, progress };
+  const progress = prepared?.stage === 'ready' ? progressOf(prepared, counts) : undefined;
+  const status = !isActive ? 'interrupted' : progress ? 'running' : 'planning';
+  return { run: run.id, status, attempt, scheduledTime, standing: progress };
 }
 
 export function isFinished(state: RunState): state is JobSummary {

@@ -2,19 +2,17 @@ import { splitAddress } from '../../core/aws/s3-dataset';
 import { S3Store, s3Client } from '../../core/aws/s3-store';
 import type { CompletionEntry, Entry, JobEntry } from '../../core/contracts/assembly';
 import { OUTPUT_ATTRIBUTES } from '../../core/contracts/completion';
-import { reusableAmong } from '../../core/engine/prepare/reuse-window';
 import { messageOf, UserError } from '../../core/errors';
 import { isObject, parseJson } from '../../core/json';
-import { jobRoot } from '../../core/storage/layout';
-import { COMPLETIONS_PREFIX } from '../../core/storage/ledger-key';
+import { Account } from '../../core/storage/account';
+import { COMPLETIONS_PREFIX, jobRoot } from '../../core/storage/layout';
 import { type AwsFlags, findJob, outputsOf } from '../deployed/find';
 import type { Gaps } from './gaps';
-import type { CompletionLedger, JobLedger, Ledgers } from './ledgers';
+import type { ConstructLedger, JobLedger, Ledgers } from './ledgers';
 
 export interface DeployedFlags extends AwsFlags {
   readonly stack?: string;
   readonly bucket?: string;
-  readonly fresh?: boolean;
 }
 
 interface DeployedStack {
@@ -32,7 +30,7 @@ export class DeployedLedgers implements Ledgers {
     if (flags.profile) process.env.AWS_PROFILE = flags.profile;
   }
 
-  public async ofCompletion(entry: CompletionEntry, gaps: Gaps): Promise<CompletionLedger> {
+  public async ofCompletion(entry: CompletionEntry, gaps: Gaps): Promise<ConstructLedger> {
     const { name, region, outputs } = await this.stackOf(entry);
     const bucket = this.flags.bucket ?? (outputs && answersBucketIn(outputs));
     if (!bucket) {
@@ -52,12 +50,11 @@ export class DeployedLedgers implements Ledgers {
       return { region };
     }
     const { files, s3 } = await findJob(name, spec.name, { region });
-    const reusable = await reusableAmong(await files.runs(), spec, this.flags.fresh);
     return {
-      ledger: { store: files.store, ...reusable, isOwn: true },
+      store: files.store,
       region: await s3.config.region(),
       deployed: (await files.findDeployed())?.spec,
-      spentThisMonth: await files.monthAccount().spent(),
+      spentThisMonth: await Account.ofMonth(files.store).spent(),
     };
   }
 
@@ -73,6 +70,7 @@ export class DeployedLedgers implements Ledgers {
 }
 
 function unlessAbsent(error: Error): undefined {
+  // CloudFormation has no code of its own for a missing stack.
   if (!/^Stack .* does not exist/.test(messageOf(error.cause))) throw error;
 }
 

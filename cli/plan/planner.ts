@@ -6,18 +6,20 @@ import { estimateCompletion } from '../../core/engine/estimate/completion';
 import { blindEstimate, type Estimate, UNKNOWN } from '../../core/engine/estimate/estimate';
 import { type Forecast, forecast, type Terms } from '../../core/engine/estimate/forecast';
 import { estimateRun } from '../../core/engine/estimate/run';
+import { settingsOfJob } from '../../core/engine/job/settings';
 import { messageOf, summaryOf, UserError } from '../../core/errors';
 import { mapValues } from '../../core/json';
 import type { EndpointSpec } from '../../core/providers/endpoints/spec';
-import { mapBudget, type Spend } from '../../core/providers/prices/spend';
+import { budgetLeft, type Spend } from '../../core/providers/prices/spend';
 import { readAttribute } from '../../core/results/attributes';
-import { forThisMachine, type JobFlags, prepareJob } from '../app/jobs';
+import { forThisMachine, type JobFlags, loadJob } from '../app/jobs';
 import type { SlotValues } from '../app/values';
 import type { PaceFlags } from '../batch-options';
 import { Gaps } from './gaps';
 import type { Ledgers } from './ledgers';
 
 export interface PlannerFlags extends JobFlags, Pick<PaceFlags, 'rpm' | 'tpm'> {
+  readonly deployed?: boolean;
   /** Whether datasets and inputs in AWS may be read. */
   readonly readsAws: boolean;
 }
@@ -61,7 +63,7 @@ export class Planner {
   }
 
   private async job(declared: JobEntry, gaps: Gaps): Promise<{ estimate: Estimate; terms: Terms }> {
-    const { ledger, region, deployed, spentThisMonth } = await this.ledgers.ofJob(declared, gaps);
+    const { store, region, deployed, spentThisMonth } = await this.ledgers.ofJob(declared, gaps);
     const flags = { ...this.flags, var: this.variablesFor(declared.spec, gaps) };
     const local = this.withDeployedBucket(forThisMachine(declared, flags), deployed, gaps);
     const entry = gaps.close(local, this.values, this.caps);
@@ -71,8 +73,10 @@ export class Planner {
 
     const estimate = await this.attempt(entry, gaps, async () => {
       if (isInS3 && gaps.hasUnbounded) return blindEstimate(UNKNOWN);
-      const { spec, dataset } = await prepareJob(entry, this.values, flags);
-      return estimateRun(inRegion(spec, region), dataset, gaps.hasUnbounded ? undefined : ledger);
+      const { settings: here, dataset } = await loadJob(entry, this.values, flags);
+      const settings = flags.deployed ? settingsOfJob(declared.spec, flags.fresh) : here;
+      const ledger = store && !gaps.hasUnbounded ? { store, isOwn: true } : undefined;
+      return estimateRun({ ...settings, spec: inRegion(here.spec, region) }, dataset, ledger);
     });
     const withFlags = {
       ...declared,
@@ -126,7 +130,7 @@ export class Planner {
       batchApi: run.batchApi,
       limits: run.limits,
       monthlyBudget,
-      leftThisMonth: spent && mapBudget(monthlyBudget ?? {}, (limit, unit) => Math.max(0, limit - spent[unit])),
+      leftThisMonth: spent && budgetLeft(monthlyBudget ?? {}, spent),
       schedule: hasOpenSchedule ? undefined : schedule,
     };
   }

@@ -1,19 +1,13 @@
+import { timeOfRun } from '../../core/contracts/run-id';
+import type { RunEvent } from '../../core/engine/run/run';
 import { dollars } from '../../core/providers/prices/spend';
+import { progressOf, type RunProgress, rowsDone } from '../../core/results/progress';
 import type { BatchRecord } from '../../core/storage/records/batches';
-import type { Counts, Tally } from '../../core/storage/records/tally';
-import { duration, number } from '../terminal';
+import { duration, number, warn } from '../terminal';
 
 const RATE_WINDOW_MS = 20_000;
 /** In a log there is no line to redraw, so a new one is written this often. */
 const LOG_INTERVAL_MS = 30_000;
-
-export interface RunProgress {
-  readonly rows: number;
-  /** Rows that needed no call: reused or unreadable. */
-  readonly settledAhead: number;
-  readonly isPriced: boolean;
-  readonly counts: Counts & Pick<Tally, 'retrying'>;
-}
 
 /** Rows, rate, spend and time left, on stderr. */
 export class Progress {
@@ -26,8 +20,23 @@ export class Progress {
     this.draw(this.describe(progress));
   }
 
+  public showEvent(event: RunEvent, isStopping: boolean): void {
+    if (event.kind === 'preparing') {
+      const { stage, rows } = event.prepared;
+      this.draw(stage === 'splitting' ? `Checking the dataset: ${number(rows)} rows` : 'Looking for answers to reuse');
+    } else if (event.kind === 'prepared') {
+      this.clear();
+      const { series } = event.prepared;
+      if (series && series !== event.run)
+        this.say(`Going on with the unfinished run of ${new Date(timeOfRun(series)).toLocaleString()}`);
+      for (const warning of event.prepared.warnings) warn(warning);
+    } else if (event.kind === 'progress' && event.tally) this.show(progressOf(event.prepared, event.tally));
+    else if (event.kind === 'batchesOpen') this.showBatches(event.record, isStopping);
+    else if (event.kind === 'batchesLeftOpen') warn(event.error.message);
+  }
+
   /** Shows a line that the next one replaces. */
-  public draw(line: string): void {
+  private draw(line: string): void {
     if (process.stderr.isTTY) {
       this.clear();
       process.stderr.write(line.slice(0, (process.stderr.columns || 80) - 1));
@@ -39,7 +48,7 @@ export class Progress {
   }
 
   /** Batches take hours, so a line is written only when something has changed. */
-  public showBatches({ open, summary }: BatchRecord, isCancelling: boolean): void {
+  private showBatches({ open, summary }: BatchRecord, isCancelling: boolean): void {
     const rows = open.reduce((sum, batch) => sum + batch.rows, 0);
     const batches = `${number(open.length)} ${open.length === 1 ? 'batch' : 'batches'} of ${number(rows)} rows`;
     const line = isCancelling
@@ -86,8 +95,4 @@ export function describeProgress(progress: RunProgress): string {
   ]
     .filter(Boolean)
     .join(', ');
-}
-
-function rowsDone({ rows, settledAhead, counts }: RunProgress): number {
-  return Math.min(rows, settledAhead + counts.answered + counts.failed);
 }

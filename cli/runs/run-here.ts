@@ -1,30 +1,31 @@
 import { accessSync, constants, existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { timeOfRun } from '../../core/contracts/run-id';
-import { type LocalRun, runLocally } from '../../core/engine/run/run-locally';
+import type { Dataset } from '../../core/datasets/dataset';
+import { runLocally } from '../../core/engine/local/run-locally';
+import type { RunSettings } from '../../core/engine/run/run';
 import { messageOf, UserError } from '../../core/errors';
 import type { Place } from '../../core/results/collect';
 import { reportPage } from '../../core/results/report/page';
 import type { CollectedRow } from '../../core/results/row-results';
-import type { Summary } from '../../core/results/summary';
 import { formatOfPath } from '../../core/results/writers';
 import { FolderStore } from '../../core/storage/folder-store';
-import { isPriced, type Plan, settledAhead } from '../../core/storage/records/prepared';
+import type { Summary } from '../../core/storage/records/summary';
 import type { Store } from '../../core/storage/store';
 import { readSecretHere } from '../secrets';
-import { number, warn } from '../terminal';
+import { warn } from '../terminal';
 import { withInterrupts } from './interrupts';
 import { Progress } from './progress';
 
-const MAX_IN_FLIGHT = 4000;
 const EXTENSION = /(\.flat)?\.\w+$/i;
 
-export interface RunHere extends Pick<LocalRun, 'spec' | 'dataset' | 'source' | 'fresh'> {
+export interface RunHere {
+  readonly settings: RunSettings;
+  readonly dataset: Dataset | undefined;
   readonly store: Store;
   /** The path of the results. */
   readonly out: string;
-  /** Heads the report, in place of the dataset's name. */
-  readonly title?: string;
+  /** Heads the report. */
+  readonly title: string;
   onRows?(rows: CollectedRow[]): Promise<void> | void;
 }
 
@@ -35,43 +36,29 @@ export interface RunOutput {
 }
 
 /** Runs a dataset in this process, with progress on stderr. */
-export async function runHere({ store, out, title, onRows, ...run }: RunHere): Promise<RunOutput> {
+export async function runHere({ store, out, title, onRows, settings, dataset }: RunHere): Promise<RunOutput> {
   const format = formatOfPath(out);
   const failed = out.replace(EXTENSION, '.failed$&');
   checkWritable(out);
   const progress = new Progress();
-  let plan: Plan;
   let report: string | undefined;
   try {
     const summary = await withInterrupts(
       (message) => progress.say(message),
       (interrupts) =>
-        runLocally(store, {
-          ...run,
+        runLocally(settings, {
           ...interrupts,
+          store,
           readSecret: readSecretHere,
-          maxInFlight: MAX_IN_FLIGHT,
-          output: { format, results: placeOf(out), failed: placeOf(failed), onRows },
+          openDataset: async () => dataset,
+          output: { format, onRows, part: async () => ({ results: placeOf(out), failed: placeOf(failed) }) },
           onWait: () => progress.say(`Waiting for another run that is using ${store.address('')}`),
-          onPlanning: ({ stage, rows }) =>
-            progress.draw(
-              stage === 'cutting' ? `Checking the dataset: ${number(rows)} rows` : 'Looking for answers to reuse',
-            ),
-          onPlanned(planned, resumes) {
-            plan = planned;
+          onEvent: (event) => progress.showEvent(event, interrupts.stop.aborted),
+          async onFinished(files, prepared, summary) {
             progress.clear();
-            if (resumes)
-              progress.say(`Going on with the unfinished run of ${new Date(timeOfRun(resumes)).toLocaleString()}`);
-            for (const warning of plan.warnings) warn(warning);
-          },
-          onBatchesOpen: (record) => progress.showBatches(record, interrupts.stop.aborted),
-          onCheckpoint: (counts) =>
-            progress.show({ rows: plan.rows, settledAhead: settledAhead(plan), isPriced: isPriced(plan), counts }),
-          async onFinished(files, _, summary) {
-            progress.clear();
-            const options = { title: title ?? basename(run.source), attempt: 1, showText: true };
+            const options = { title, attempt: 1, showText: true };
             report = await writeReport(out.replace(EXTENSION, '.report.html'), () =>
-              reportPage(files, plan, summary, options),
+              reportPage(files, prepared, summary, options),
             );
           },
         }),

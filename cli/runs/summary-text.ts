@@ -1,6 +1,6 @@
 import { describeUse, dollars, isLimited } from '../../core/providers/prices/spend';
-import type { Summary } from '../../core/results/summary';
 import type { BatchApiSummary } from '../../core/storage/records/batches';
+import type { Summary } from '../../core/storage/records/summary';
 import { number } from '../terminal';
 
 const MAX_ERRORS = 5;

@@ -1,11 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { S3Client } from '@aws-sdk/client-s3';
+import pRetry from 'p-retry';
 import type { SecretReader } from '../providers/auth/ports';
 import { s3Client } from './s3-store';
 import { readSecret } from './secrets';
-
-// CloudFormation can invoke a handler seconds after granting it a right, before IAM has spread the grant.
-const WAITS_MS = [1000, 2000, 4000, 8000];
 
 export const readSecretWithIamRetry: SecretReader = (reference) => withIamRetry(() => readSecret(reference));
 
@@ -15,15 +12,10 @@ export function s3ClientWithIamRetry(): S3Client {
   return client;
 }
 
-export async function withIamRetry<Result>(action: () => Promise<Result>): Promise<Result> {
-  for (const wait of WAITS_MS) {
-    try {
-      return await action();
-    } catch (error) {
-      const { name } = ((error as Error).cause ?? error) as Error;
-      if (!name.startsWith('AccessDenied')) throw error;
-      await sleep(wait);
-    }
-  }
-  return action();
+/** CloudFormation can invoke a handler seconds after granting it a right, before IAM has spread the grant. */
+export function withIamRetry<Result>(action: () => Promise<Result>): Promise<Result> {
+  return pRetry(action, {
+    retries: 4,
+    shouldRetry: ({ error }) => ((error.cause ?? error) as Error).name.startsWith('AccessDenied'),
+  });
 }

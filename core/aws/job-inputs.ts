@@ -3,13 +3,14 @@ import type { S3Client } from '@aws-sdk/client-s3';
 import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import type { InputSpec } from '../contracts/job';
 import { fillText } from '../contracts/variables';
+import type { Dataset } from '../datasets/dataset';
 import { LIMITS, sizeInWords } from '../datasets/limits';
 import { readDataset } from '../datasets/read';
 import { utf8Chunks } from '../datasets/text';
-import type { Dataset } from '../engine/prepare/rows';
 import { messageOf, UserError } from '../errors';
 import type { JsonObject } from '../json';
 import { JobFiles, timeOfResults } from '../storage/job-files';
+import { CLIENT_CONFIG } from './client-config';
 import { type Listing, listDataset, openListing, splitAddress } from './s3-dataset';
 import { S3Store } from './s3-store';
 
@@ -49,7 +50,7 @@ async function readObject(s3: S3Client, bucket: string, key: string): Promise<st
 }
 
 async function readParameter(name: string): Promise<string> {
-  const { Parameter } = await new SSMClient()
+  const { Parameter } = await new SSMClient(CLIENT_CONFIG)
     .send(new GetParameterCommand({ Name: name, WithDecryption: true }))
     .catch((error) => {
       if (error.$fault !== 'client' || error.name === 'ThrottlingException') throw error;

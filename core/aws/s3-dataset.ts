@@ -2,9 +2,9 @@ import { posix } from 'node:path';
 import type { Readable } from 'node:stream';
 import { GetObjectCommand, HeadObjectCommand, paginateListObjectsV2, type S3Client } from '@aws-sdk/client-s3';
 import type { DatasetSpec } from '../contracts/job';
+import type { Dataset } from '../datasets/dataset';
 import { formatOfName } from '../datasets/formats';
 import { checkCount } from '../datasets/limits';
-import type { Dataset } from '../engine/prepare/rows';
 import { UserError } from '../errors';
 import { statusOf } from './s3-store';
 
@@ -56,7 +56,13 @@ export async function listDataset(
   return { version: 1, bucket, format, folder: true, objects };
 }
 
-export async function findObject(
+/** S3 documents URL-encoded keys for its notifications, and says nothing for EventBridge's events, so take either. */
+export async function keyOfUpload(s3: S3Client, bucket: string, keyInEvent: string): Promise<string> {
+  const decoded = new URLSearchParams(`key=${keyInEvent.replaceAll('&', '%26')}`).get('key') as string;
+  return decoded === keyInEvent || (await findObject(s3, bucket, keyInEvent)) ? keyInEvent : decoded;
+}
+
+async function findObject(
   s3: S3Client,
   bucket: string,
   key: string,

@@ -1,5 +1,4 @@
 import { Readable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   DeleteObjectsCommand,
   GetObjectCommand,
@@ -8,15 +7,16 @@ import {
   S3Client,
 } from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
+import pRetry from 'p-retry';
 import type { Store, StoredObject } from '../storage/store';
-import { AWS_TIMEOUTS } from './timeouts';
+import { CLIENT_CONFIG } from './client-config';
 
 const DELETE_BATCH = 1000;
 // With S3's 10,000 parts, this allows an object of 160 GB.
 const PART_BYTES = 16 * 2 ** 20;
 
 export function s3Client(region?: string): S3Client {
-  return new S3Client({ region, followRegionRedirects: true, maxAttempts: 6, requestHandler: AWS_TIMEOUTS });
+  return new S3Client({ ...CLIENT_CONFIG, region, followRegionRedirects: true });
 }
 
 export function statusOf(error: unknown): number | undefined {
@@ -50,17 +50,15 @@ export class S3Store implements Store {
   }
 
   public async create(key: string, body: string): Promise<boolean> {
-    for (;;) {
-      try {
-        await this.client.send(new PutObjectCommand({ ...this.locate(key), Body: body, IfNoneMatch: '*' }));
-        return true;
-      } catch (error) {
-        // The object may be our own, where the SDK sent the request again after losing the reply.
-        if (statusOf(error) === 412) return (await this.read(key))?.toString() === body;
-        // 409 means that a race is not yet decided.
-        if (statusOf(error) !== 409) throw error;
-        await sleep(100);
-      }
+    const put = () => this.client.send(new PutObjectCommand({ ...this.locate(key), Body: body, IfNoneMatch: '*' }));
+    try {
+      // 409 means that a race is not yet decided.
+      await pRetry(put, { minTimeout: 100, shouldRetry: ({ error }) => statusOf(error) === 409 });
+      return true;
+    } catch (error) {
+      if (statusOf(error) !== 412) throw error;
+      // The object may be our own, where the SDK sent the request again after losing the reply.
+      return (await this.read(key))?.toString() === body;
     }
   }
 

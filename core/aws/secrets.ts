@@ -1,7 +1,7 @@
 import { messageOf, UserError } from '../errors';
 import { isObject, parseJson } from '../json';
 import type { SecretReader } from '../providers/auth/ports';
-import { AWS_TIMEOUTS } from './timeouts';
+import { CLIENT_CONFIG } from './client-config';
 
 /** Reads afresh on each call; credentials keep what they read. */
 export const readSecret: SecretReader = async (reference) => {
@@ -23,7 +23,7 @@ async function fetchSecret(id: string): Promise<string> {
   const { GetSecretValueCommand, SecretsManagerClient } = await import('./secrets-manager');
   const client = new SecretsManagerClient({
     region: id.startsWith('arn:') ? id.split(':')[3] : undefined,
-    requestHandler: AWS_TIMEOUTS,
+    requestHandler: CLIENT_CONFIG.requestHandler,
   });
   try {
     const { SecretString, SecretBinary = [] } = await client.send(new GetSecretValueCommand({ SecretId: id }));

@@ -2,7 +2,6 @@ import type { GateSpec } from '../gates/gate';
 import type { JsonObject } from '../json';
 import type { EndpointSpec } from '../providers/endpoints/spec';
 import type { Price } from '../providers/prices/rates';
-import type { Attribute } from '../results/attributes';
 
 /** A `ChatCompletion` as plain data. Until its slots are filled, any text in it may hold one. */
 export interface CompletionSpec {
@@ -23,3 +22,10 @@ export interface CompletionSpec {
 
 /** The attributes behind the default stack outputs. */
 export const OUTPUT_ATTRIBUTES = { answer: 'Answer', json: 'Json', verdict: 'Verdict' } as const;
+
+/** One value that a stack reads from a completion. */
+export type Attribute =
+  | { readonly of: 'address' | 'key' | 'verdict' | 'inputTokens' | 'outputTokens' | 'totalTokens' }
+  | { readonly of: 'content' | 'finishReason'; readonly choice?: number }
+  | { readonly of: 'field'; readonly path: string; readonly choice?: number }
+  | { readonly of: 'toolArguments'; readonly tool: string; readonly path?: string; readonly choice?: number };

@@ -1,8 +1,7 @@
 import type { DatasetFormat } from '../datasets/formats';
 import { type JsonObject, mapValues } from '../json';
 import type { Budget } from '../providers/prices/spend';
-import type { ResultFormat } from '../results/writers';
-import type { RunSpec } from './run';
+import type { ResultFormat, RunSpec } from './run';
 import type { ScheduleSpec } from './schedule';
 import { fillSlots } from './slots';
 
@@ -66,3 +65,9 @@ export function fillJobSlots(spec: JobSpec, values: JsonObject): JobSpec {
     run: { ...filled.run, gate: fillSlots(spec.run.gate, asLiterals) },
   };
 }
+
+/** The suffixes of a job's stack outputs, by which the command line finds it. */
+export const JOB_OUTPUTS = { stateMachine: 'StateMachine', results: 'Results', latest: 'Latest' } as const;
+
+export const EVENT_SOURCE = 'cdk-chat-completions';
+export const EVENT_TYPES = { succeeded: 'Completion Job Succeeded', failed: 'Completion Job Failed' } as const;

@@ -46,3 +46,8 @@ export function toleratedRows(tolerance: Tolerance = { count: 0 }, rows: number)
   // The margin keeps 29% of 100 from being 28.
   return 'count' in tolerance ? tolerance.count : Math.floor(tolerance.share * rows + 1e-9);
 }
+
+export type ResultFormat = 'openai' | 'flat' | 'csv';
+
+/** The folder where runs on this machine store their answers. */
+export const DEFAULT_STATE = '.chat-completions';

@@ -1,7 +1,9 @@
 import * as z from 'zod';
-import { UserError } from '../errors';
-import { INBOX_PREFIX } from '../storage/layout';
+import { describeIssues, UserError } from '../errors';
 import { RUN_ID } from './run-id';
+
+/** Under a job's root: where a starter may put what is too large or too private for an execution's input. */
+export const INBOX_PREFIX = 'inbox/';
 
 const inboxKey = z.string().startsWith(INBOX_PREFIX);
 const time = z.iso.datetime({ offset: true, error: 'write it like 2027-01-31T02:00:00Z' });
@@ -19,8 +21,8 @@ const startInput = z.strictObject({
   fresh: z.boolean().optional(),
   /** Starts with the same id are one run. */
   idempotencyKey: z.string().optional(),
-  /** Runs with the same occasion share the `scheduled_time` of the first, so that they ask the same. */
-  occasion: z.string().optional(),
+  /** Runs of one pipeline execution share the `scheduled_time` of the first, so that they ask the same. */
+  pipelineExecutionId: z.string().optional(),
   /** Keys in the job's inbox: a JSON object of more variables, and a file to use as the dataset. */
   inbox: z.strictObject({ variables: inboxKey.optional(), dataset: inboxKey.optional() }).optional(),
   /** Set by the job's own triggers. */
@@ -34,8 +36,7 @@ export type StartInput = z.infer<typeof startInput>;
 export function parseStartInput(input: unknown): StartInput {
   const { data, error } = startInput.safeParse(input);
   if (data) return data;
-  const errors = error.issues.map(({ path, message }) => [path.join('.'), message].filter(Boolean).join(': '));
   throw new UserError(
-    `The run's input is not valid (${errors.join('; ')}). It takes variables, key, scheduledTime, resume and fresh`,
+    `The run's input is not valid (${describeIssues(error.issues)}). It takes variables, key, scheduledTime, resume and fresh`,
   );
 }

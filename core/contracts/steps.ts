@@ -1,5 +1,7 @@
 // What passes between a job's state machine and its function. None of it grows with the dataset.
+// An execution that is under way during an upgrade holds these names, so they stay as they are.
 
+/** `plan` is the machine's name for a run's step `prepare`. */
 export type Step = 'begin' | 'plan' | 'work' | 'collect' | 'finish';
 
 /** The machine's state between steps. */
@@ -7,7 +9,7 @@ export interface Cursor {
   /** The step to call after `waitSeconds`, or how the execution ends. */
   readonly next: Step | 'succeed' | 'fail';
   readonly waitSeconds: number;
-  /** Set once the execution has the job's lock. */
+  /** Set once the execution has the job's lock. `turn` is its generation of that lock. */
   readonly run?: string;
   readonly turn?: number;
   readonly attempt?: number;
@@ -36,6 +38,10 @@ export interface LaneCursor {
 export interface Execution {
   readonly arn: string;
   readonly startTime: string;
+}
+
+export function stateMachineOf(execution: string): string {
+  return execution.replace(/:execution:([^:]+):.*/, ':stateMachine:$1');
 }
 
 export type StepEvent =

@@ -27,12 +27,20 @@ export interface Verdict {
   /** The model's own reason for a rejection. */
   readonly reason?: string;
   /** Why a verdict other than `passed` stops nothing. */
-  readonly excuse?: string;
+  readonly override?: Override;
+}
+
+export type Override = { readonly kind: 'advisory' } | { readonly kind: 'waived'; readonly reason: string };
+
+/** Why something did not pass, without and with the words of the model or the provider. */
+export interface Cause {
+  readonly cause: string;
+  readonly detail: string;
 }
 
 /** Judges an answer's choices, or the lack of an answer. */
 export function judge(gate: GateSpec | undefined, key: string, choices: readonly Choice[] | undefined): Verdict {
-  if (!choices) return { status: 'unanswered', excuse: excuseFor(gate, waiverKey(key, 'unanswered')) };
+  if (!choices) return { status: 'unanswered', override: overrideFor(gate, waiverKey(key, 'unanswered')) };
   const outcomes = gate?.expectations.map((expectation) => unmet(expectation, choices)) ?? [];
   if (!gate || !outcomes.some(Boolean)) return { status: 'passed' };
   return {
@@ -40,12 +48,12 @@ export function judge(gate: GateSpec | undefined, key: string, choices: readonly
     unmet: outcomes.filter((outcome) => outcome !== undefined),
     missed: outcomes.flatMap((outcome, index) => (outcome ? [index] : [])),
     reason: reasonIn(gate, choices),
-    excuse: excuseFor(gate, key),
+    override: overrideFor(gate, key),
   };
 }
 
-export function blocks({ status, excuse }: Verdict): boolean {
-  return status !== 'passed' && excuse === undefined;
+export function blocks({ status, override }: Verdict): boolean {
+  return status !== 'passed' && override === undefined;
 }
 
 export function describeRejection({ unmet = [], reason }: Verdict): string {
@@ -57,10 +65,32 @@ export function waiverKey(requestKey: string, kind: 'rejected' | 'unanswered' | 
   return kind === 'rejected' ? requestKey : hash('sha256', `${kind} ${requestKey}`).slice(0, requestKey.length);
 }
 
-export function excuseFor(gate: GateSpec | undefined, key: string): string | undefined {
-  const waiver = gate?.waivers?.[key];
-  if (waiver !== undefined) return `waived: ${waiver}`;
-  return gate?.advisory ? 'advisory' : undefined;
+export function overrideFor(gate: GateSpec | undefined, key: string): Override | undefined {
+  const reason = gate?.waivers?.[key];
+  if (reason !== undefined) return { kind: 'waived', reason };
+  return gate?.advisory ? { kind: 'advisory' } : undefined;
+}
+
+export function describeOverride(override: Override | undefined): string | undefined {
+  return override?.kind === 'waived' ? `waived: ${override.reason}` : override?.kind;
+}
+
+export function isWaivable(gate: GateSpec | undefined): boolean {
+  return gate !== undefined && gate.isWaivable !== false;
+}
+
+/** Words a verdict that stops a deployment or a run, with the key that would waive it. */
+export function describeBlock(
+  gate: GateSpec | undefined,
+  status: Verdict['status'] | 'mixed',
+  key: string,
+  why: Cause,
+): Cause {
+  const lead =
+    status === 'rejected' ? 'The model said no: ' : gate && status === 'unanswered' ? 'There was no answer: ' : '';
+  const waiver = isWaivable(gate) ? ` To let it through once, waive the key ${key}.` : '';
+  const sentence = (text: string): string => `${lead}${text.replace(/\.$/, '')}.${waiver}`;
+  return { cause: sentence(why.cause), detail: sentence(why.detail) };
 }
 
 function reasonIn(gate: GateSpec, choices: readonly Choice[]): string | undefined {

@@ -1,14 +1,8 @@
+import type { Attribute } from '../contracts/completion';
 import { UserError } from '../errors';
 import type { Answer, Choice } from '../providers/replies/answer';
 import { asText, fieldAt, jsonOf } from '../providers/replies/fields';
 import type { CompletionResult } from './completion';
-
-/** One value that a stack reads from a completion. */
-export type Attribute =
-  | { readonly of: 'address' | 'key' | 'verdict' | 'inputTokens' | 'outputTokens' | 'totalTokens' }
-  | { readonly of: 'content' | 'finishReason'; readonly choice?: number }
-  | { readonly of: 'field'; readonly path: string; readonly choice?: number }
-  | { readonly of: 'toolArguments'; readonly tool: string; readonly path?: string; readonly choice?: number };
 
 /** As it is written in the app, such as `field('reason')`. */
 export function describeAttribute(attribute: Attribute): string {

@@ -1,11 +1,13 @@
 import { pMapIterable } from 'p-map';
-import type { Plan } from '../storage/records/prepared';
+import type { ResultFormat } from '../contracts/run';
+import type { PreparedRun } from '../storage/records/prepared';
+import type { Totals } from '../storage/records/summary';
 import type { RunFiles } from '../storage/run-files';
 import type { Store } from '../storage/store';
 import { StreamedObject } from '../storage/streamed-object';
 import { type CollectedRow, chunkResults } from './row-results';
-import { addRow, type Totals } from './totals';
-import { type ResultFormat, resultWriter } from './writers';
+import { addRow } from './totals';
+import { resultWriter } from './writers';
 
 /** Few enough for their text to be garbage before the collector has moved it. */
 const ROWS_AT_ONCE = 100;
@@ -29,16 +31,16 @@ export interface CollectOptions {
 /** Writes the results from `firstChunk` on as one file, and adds them to `totals`. Returns the chunk to go on from. */
 export async function collect(
   run: RunFiles,
-  plan: Plan,
+  prepared: PreparedRun,
   firstChunk: number,
   totals: Totals,
   options: CollectOptions,
 ): Promise<number> {
-  const { header, line } = resultWriter(options.format, plan.shape);
+  const { header, line } = resultWriter(options.format, prepared.shape);
   const results = new StreamedObject(options.results.store, options.results.key, header);
   const failed = new StreamedObject(options.failed.store, options.failed.key, header);
-  const chunks = [...plan.chunks.keys()].slice(firstChunk);
-  const read = (chunk: number) => chunkResults(run, plan, options.attempt, chunk);
+  const chunks = [...prepared.chunks.keys()].slice(firstChunk);
+  const read = (chunk: number) => chunkResults(run, prepared, options.attempt, chunk);
   const write = async (rows: CollectedRow[]): Promise<void> => {
     for (const row of rows) addRow(totals, row);
     await results.write(rows.map(line).join(''));

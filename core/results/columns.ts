@@ -1,6 +1,7 @@
 import { isObject } from '../json';
 import { parseAnswerJson } from '../json-digits';
 import { type Answer, type Choice, readAnswer } from '../providers/replies/answer';
+import type { ResultShape } from '../storage/records/prepared';
 
 export interface RowResult {
   id: string;
@@ -12,18 +13,6 @@ export interface RowResult {
   reply?: string;
   /** The expectations that did not hold. Undefined if there are none to check. */
   unmet?: string[];
-}
-
-/** What decides the columns, so that every line of a file has the same ones. */
-export interface ResultShape {
-  carried: string[];
-  /** The top-level fields of the answer's JSON Schema, if it has one. */
-  fields: string[];
-  /** Whether answers are JSON. */
-  json: boolean;
-  tools: boolean;
-  choices: number;
-  expectations: boolean;
 }
 
 /** A result with its reply parsed once for all the columns. */

@@ -1,15 +1,36 @@
-import type { Verdict } from '../gates/gate';
+import type { CompletionSpec } from '../contracts/completion';
+import { QuotingError } from '../errors';
+import { blocks, describeBlock, describeRejection, type Verdict, waiverKey } from '../gates/gate';
+import type { Bill } from '../providers/prices/spend';
 import type { Answer } from '../providers/replies/answer';
-import type { Failure } from '../providers/replies/failures';
+import { describeFailure, type Failure } from '../providers/replies/failures';
 
 export interface CompletionResult {
   readonly key: string;
   readonly address: string;
   readonly reused: boolean;
   readonly verdict: Verdict;
-  /** What was paid for just now, failures included. `usd` is absent where the model has no list price. */
-  readonly bought?: { readonly inputTokens: number; readonly outputTokens: number; readonly usd?: number };
+  /** What was paid for just now, failures included. */
+  readonly bought?: Bill;
   /** Exactly one of these two is set. */
   readonly answer?: Answer;
   readonly failure?: Failure;
+}
+
+/** Why the result stops a deployment, if it does. */
+export function blockingError(
+  { gate }: CompletionSpec,
+  { verdict, failure, key }: CompletionResult,
+): QuotingError | undefined {
+  if (!blocks(verdict)) return undefined;
+  const why = failure
+    ? { cause: failure.summary, detail: describeFailure(failure) }
+    : { cause: `${verdict.unmet?.length} expectation(s) did not hold`, detail: describeRejection(verdict) };
+  const { cause, detail } = describeBlock(
+    gate,
+    verdict.status,
+    waiverKey(key, failure ? 'unanswered' : 'rejected'),
+    why,
+  );
+  return new QuotingError(cause, detail, failure?.code ?? 'rejected');
 }

@@ -2,7 +2,7 @@ import { type ActionSpec, fieldVariable, OUTPUTS } from '../contracts/action';
 import { UserError } from '../errors';
 import { mapValues } from '../json';
 import { asText, fieldAt } from '../providers/replies/fields';
-import type { JobSummary, SoleAnswer } from '../storage/job-files';
+import type { JobSummary, SoleAnswer } from '../storage/records/job';
 
 /** CodePipeline's limit for an action's variables, with their names. */
 const MAX_BYTES = 122_880;
@@ -19,7 +19,7 @@ export interface PassedRun {
 export function outputVariables(run: PassedRun, reads: ActionSpec['reads'], link: string): Record<string, string> {
   const { summary, answer } = run;
   const texts = {
-    [OUTPUTS.status]: summary.excuse?.startsWith('waived') ? 'waived' : summary.status,
+    [OUTPUTS.status]: summary.override === 'waived' ? 'waived' : summary.status,
     [OUTPUTS.results]: summary.results,
     [OUTPUTS.link]: link,
     ...Object.fromEntries(reads.fields.map((path) => [fieldVariable(path), fieldText(run, path)])),

@@ -1,8 +1,8 @@
 import { judge, type Verdict } from '../gates/gate';
 import { readAnswer } from '../providers/replies/answer';
 import { describeFailure } from '../providers/replies/failures';
-import type { AnswerLine, RowFacts, RowLine } from '../storage/lines';
-import type { Chunk, Plan } from '../storage/records/prepared';
+import { type AnswerLine, byRow, type RowFacts, type RowLine } from '../storage/lines';
+import type { Chunk, PreparedRun } from '../storage/records/prepared';
 import type { RunFiles } from '../storage/run-files';
 import type { RowResult } from './columns';
 
@@ -25,20 +25,30 @@ export interface ChunkResults {
   resultOf(row: number): CollectedRow;
 }
 
-export async function chunkResults(run: RunFiles, plan: Plan, attempt: number, chunk: number): Promise<ChunkResults> {
-  const { rows: count, reused: reusedCount } = plan.chunks[chunk] as Chunk;
+export async function chunkResults(
+  run: RunFiles,
+  prepared: PreparedRun,
+  attempt: number,
+  chunk: number,
+): Promise<ChunkResults> {
+  const { rows: count, reused: reusedCount } = prepared.chunks[chunk] as Chunk;
   const [lines, reused, bought, failures] = await Promise.all([
     run.readRows(chunk),
     reusedCount > 0 ? run.readAnswers('reused', chunk).then(byRow) : [],
     reusedCount < count ? run.readAnswers('answers', chunk).then(byRow) : [],
-    reusedCount < count ? run.readFailures(attempt, chunk).then(byRow) : [],
+    reusedCount < count
+      ? run
+          .readFailures(attempt, chunk)
+          .then((tries) => tries.filter(({ next }) => !next))
+          .then(byRow)
+      : [],
   ]);
   const resultOf = (row: number): CollectedRow => {
     const { facts } = lines[row] as RowLine;
     const { id, carried, error } = facts;
-    const answer = reused[row] ?? bought[row];
+    const answer = (reused[row] ?? bought[row])?.[0];
     if (answer) {
-      const verdict = verdictOf(plan, facts, answer);
+      const verdict = verdictOf(prepared, facts, answer);
       const unmet = verdict && (verdict.unmet ?? []);
       return {
         id,
@@ -59,7 +69,7 @@ export async function chunkResults(run: RunFiles, plan: Plan, attempt: number, c
         error: { code: 'unreadable', message: error },
         cause: 'The row cannot be read',
       };
-    const failure = failures[row]?.failure;
+    const failure = failures[row]?.[0]?.failure;
     if (!failure) return { id, carried, status: 'skipped', error: SKIPPED };
     return {
       id,
@@ -69,10 +79,14 @@ export async function chunkResults(run: RunFiles, plan: Plan, attempt: number, c
       cause: failure.summary,
     };
   };
-  return { lines, failed: failures.flatMap((failure) => failure?.row ?? []), resultOf };
+  return { lines, failed: failures.flatMap((_, row) => row), resultOf };
 }
 
-function verdictOf({ spec: { gate } }: Plan, { expectations }: RowFacts, answer: AnswerLine): Verdict | undefined {
+function verdictOf(
+  { spec: { gate } }: PreparedRun,
+  { expectations }: RowFacts,
+  answer: AnswerLine,
+): Verdict | undefined {
   return (
     gate &&
     judge(
@@ -81,10 +95,4 @@ function verdictOf({ spec: { gate } }: Plan, { expectations }: RowFacts, answer:
       readAnswer(JSON.parse(answer.reply)).choices,
     )
   );
-}
-
-function byRow<Line extends { row: number }>(lines: Line[]): (Line | undefined)[] {
-  const placed: Line[] = [];
-  for (const line of lines) placed[line.row] ??= line;
-  return placed;
 }

@@ -1,36 +1,9 @@
 import { describeRejection } from '../gates/gate';
+import type { ErrorGroup, Totals } from '../storage/records/summary';
 import type { CollectedRow } from './row-results';
 
 const MAX_CAUSES = 50;
 const MAX_EXAMPLES = 3;
-
-/** A row's own message, which may quote its prompt or its answer. */
-export interface Example {
-  readonly id: string;
-  readonly message: string;
-}
-
-export interface ErrorGroup {
-  readonly code: string;
-  readonly cause: string;
-  count: number;
-  readonly examples: Example[];
-}
-
-/** What the results add up to. It is plain data, so that collecting can pause. */
-export interface Totals {
-  succeeded: number;
-  failed: number;
-  skipped: number;
-  /** Among `succeeded`: rows whose answer came from an earlier run, and what those answers once cost. */
-  reused: number;
-  savedUsd: number;
-  /** Among `succeeded`: rows that did not meet the gate, and how many missed each of its expectations. */
-  rejected: number;
-  readonly missed: number[];
-  readonly rejections: Example[];
-  readonly errors: ErrorGroup[];
-}
 
 export function newTotals(): Totals {
   return {

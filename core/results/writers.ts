@@ -1,10 +1,8 @@
 import Papa from 'papaparse';
+import type { ResultFormat } from '../contracts/run';
 import { UserError } from '../errors';
-import { fieldOf, freeNames, type ResultShape, type RowResult, resultTable } from './columns';
-
-export type { ResultShape, RowResult };
-
-export type ResultFormat = 'openai' | 'flat' | 'csv';
+import type { ResultShape } from '../storage/records/prepared';
+import { fieldOf, freeNames, type RowResult, resultTable } from './columns';
 
 export interface ResultWriter {
   /** What the file begins with, which may be nothing. */

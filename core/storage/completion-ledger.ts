@@ -1,9 +1,8 @@
-import { hash } from 'node:crypto';
 import { type Answer, type Completion, readAnswer } from '../providers/replies/answer';
 import { type Failure, NoAnswerError } from '../providers/replies/failures';
+import { CompletionKeys } from './layout';
 import { withLease } from './lease';
-import { COMPLETIONS_PREFIX, ledgerFolder } from './ledger-key';
-import { readRecord, type Store } from './store';
+import { readRecord, type Store, writeRecord } from './store';
 
 interface StoredAnswer {
   readonly version: 1;
@@ -14,7 +13,7 @@ interface StoredAnswer {
 }
 
 interface StoredFailure {
-  readonly version: 1;
+  readonly version: 2;
   readonly failure: Failure;
 }
 
@@ -27,61 +26,57 @@ export interface Purchase {
 
 /** One completion's good answers, an object per key. */
 export class CompletionLedger {
-  private readonly folder: string;
+  private readonly keys: CompletionKeys;
 
   public constructor(
     private readonly store: Store,
     name: string,
   ) {
-    this.folder = `${COMPLETIONS_PREFIX}${ledgerFolder(name)}/`;
+    this.keys = new CompletionKeys(name);
   }
 
   public address(key: string): string {
-    return this.store.address(this.answerKey(key));
+    return this.store.address(this.keys.answer(key));
   }
 
   public async isEmpty(): Promise<boolean> {
-    return (await this.store.list(this.folder, 1)).length === 0;
+    return (await this.store.list(this.keys.folder, 1)).length === 0;
   }
 
   public async find(key: string): Promise<Answer | undefined> {
-    const stored = await readRecord<StoredAnswer>(this.store, this.answerKey(key), 1);
+    const stored = await readRecord<StoredAnswer>(this.store, this.keys.answer(key), 1);
     return stored && readAnswer(stored.reply);
   }
 
   /** However many callers ask at once, only one buys. */
   public async findOrBuy(key: string, purchase: Purchase): Promise<{ answer: Answer; reused: boolean }> {
-    const held = await this.find(key);
-    if (held) return { answer: held, reused: true };
-    return withLease(this.store, `${this.folder}locks/${key}/`, purchase, async () => {
+    const found = await this.find(key);
+    if (found) return { answer: found, reused: true };
+    return withLease(this.store, this.keys.lock(key), purchase, async () => {
       const boughtMeanwhile = await this.find(key);
       if (boughtMeanwhile) return { answer: boughtMeanwhile, reused: true };
       const reply = await this.buyOnce(key, purchase);
       const stored: StoredAnswer = { version: 1, boughtAt: new Date().toISOString(), answer: readAnswer(reply), reply };
-      await this.store.write(this.answerKey(key), JSON.stringify(stored));
+      await writeRecord(this.store, this.keys.answer(key), stored);
       return { answer: stored.answer, reused: false };
     });
   }
 
   private async buyOnce(key: string, { eventId, buy }: Purchase): Promise<Completion> {
     if (eventId === undefined) return buy();
-    const failureKey = `${this.folder}events/${hash('sha256', `${eventId} ${key}`)}.json`;
-    const earlier = await readRecord<StoredFailure>(this.store, failureKey, 1);
+    const failureKey = this.keys.failure(eventId, key);
+    const earlier = await readRecord(this.store, failureKey, 2, ({ fault }) => ({
+      version: 2,
+      failure: fault as Failure,
+    }));
     if (earlier) throw new NoAnswerError(earlier.failure);
     try {
       return await buy();
     } catch (error) {
       if (error instanceof NoAnswerError) {
-        await this.store.write(
-          failureKey,
-          JSON.stringify({ version: 1, failure: error.failure } satisfies StoredFailure),
-        );
+        await writeRecord<StoredFailure>(this.store, failureKey, { version: 2, failure: error.failure });
       }
       throw error;
     }
-  }
-
-  private answerKey(key: string): string {
-    return `${this.folder}${key}.json`;
   }
 }

@@ -1,9 +1,17 @@
 import { randomUUID } from 'node:crypto';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { link, mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
 import type { Store, StoredObject } from './store';
 
 const DRAFT = '.draft';
+
+/** A part of the local state. That holds prompts and answers, so a new one is private and keeps itself out of git. */
+export function openState(folder: string, part = ''): Store {
+  const isNew = mkdirSync(folder, { recursive: true, mode: 0o700 }) !== undefined;
+  if (isNew) writeFileSync(join(folder, '.gitignore'), '*\n');
+  return new FolderStore(join(folder, part));
+}
 
 export class FolderStore implements Store {
   public constructor(private readonly root: string) {}

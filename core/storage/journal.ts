@@ -1,39 +1,34 @@
 import { randomBytes } from 'node:crypto';
 import pMap from 'p-map';
-import type { OpenRow } from '../engine/work/open-rows';
-import type { Usage } from '../providers/replies/answer';
-import type { Failure } from '../providers/replies/failures';
-import { AnswerLine, type FailureLine, LineBuffer } from './lines';
+import type { ChunkFolder } from './layout';
+import { LineBuffer } from './lines';
 import { type RunFiles, STORE_CONCURRENCY } from './run-files';
 
-/** Gathers finished rows, and appends them to their chunks as parts. */
+/** Gathers a run's new lines, and appends them to their chunks as parts. */
 export class Journal {
+  /** Of the lines that are not stored yet. */
+  public bytes = 0;
   /** Lines by the folder that they belong in. */
   private readonly lines = new Map<string, LineBuffer>();
   /** Parts by key. One whose write failed keeps its key, so writing it again cannot double it. */
   private readonly unwritten = new Map<string, Buffer>();
+  private lastPartTime = 0;
 
-  public constructor(
-    private readonly run: RunFiles,
-    private readonly attempt: number,
-  ) {}
+  public constructor(private readonly run: RunFiles) {}
 
-  public answered({ chunk, row, line }: OpenRow, reply: string, usage: Usage | undefined, usd: number): void {
-    const { inputTokens = 0, outputTokens = 0 } = usage ?? {};
-    const text = AnswerLine.format(row, line.key, inputTokens, outputTokens, usd, reply);
-    this.append(this.run.chunkKey('answers', chunk, ''), text);
+  public append(folder: ChunkFolder, chunk: number, line: string): void {
+    const prefix = this.run.keys.chunk(folder, chunk, '');
+    const lines = this.lines.get(prefix) ?? new LineBuffer();
+    this.lines.set(prefix, lines);
+    lines.append(line);
+    this.bytes += line.length;
   }
 
-  public failed({ chunk, row }: OpenRow, failure: Failure): void {
-    const line: FailureLine = { row, failure: { ...failure, detail: failure.detail?.slice(0, 1000) } };
-    this.append(this.run.chunkKey(`failures/${this.attempt}`, chunk, ''), `${JSON.stringify(line)}\n`);
-  }
-
-  /** Stores everything that was gathered before this call. */
-  public async flush(): Promise<void> {
-    const name = `${Date.now()}-${randomBytes(4).toString('hex')}`;
-    for (const [folder, lines] of this.lines) this.unwritten.set(folder + name, lines.content);
+  /** Stores everything that was gathered before this call. By default, parts are named so as to list in order. */
+  public async flush(name = this.nextPartName()): Promise<void> {
+    for (const [prefix, lines] of this.lines) this.unwritten.set(prefix + name, lines.content);
     this.lines.clear();
+    this.bytes = 0;
     const write = async ([key, body]: [string, Buffer]): Promise<void> => {
       await this.run.store.write(key, body);
       this.unwritten.delete(key);
@@ -41,9 +36,8 @@ export class Journal {
     await pMap([...this.unwritten], write, { concurrency: STORE_CONCURRENCY });
   }
 
-  private append(folder: string, line: string): void {
-    const lines = this.lines.get(folder) ?? new LineBuffer();
-    this.lines.set(folder, lines);
-    lines.append(line);
+  private nextPartName(): string {
+    this.lastPartTime = Math.max(Date.now(), this.lastPartTime + 1);
+    return `${this.lastPartTime}-${randomBytes(4).toString('hex')}`;
   }
 }

@@ -1,29 +1,144 @@
-import { JOBS_PREFIX, ledgerFolder } from './ledger-key';
+// Every key that is stored. These are a stored format: grants, users' queries and later releases depend on them.
 
-/** What stands directly under a job's root, besides its runs. Grants and users' queries depend on these. */
+import { hash } from 'node:crypto';
+import type { ResultFormat } from '../contracts/run';
+import { INBOX_PREFIX } from '../contracts/start-input';
+import { baseUrlOf } from '../providers/endpoints/endpoint';
+import type { EndpointSpec } from '../providers/endpoints/spec';
+
+export const COMPLETIONS_PREFIX = 'completions/';
+export const RUNS_PREFIX = 'runs/';
+/** The pipelines' part of a job's inbox. Each folder's name starts with its time, by which the job clears it. */
+export const PIPELINE_INBOX = `${INBOX_PREFIX}pipelines/`;
+/** Beside the summary of a pipeline's run with no dataset. An execution that fails has no output to hold the answer. */
+export const ANSWER_FILE = 'answer.json';
+
+const EXTENSIONS: Readonly<Record<ResultFormat, string>> = { openai: 'jsonl', flat: 'jsonl', csv: 'csv' };
+
+/** The folder of a construct's ledger: readable, safe in paths and policies, and never inside another's. */
+export function ledgerFolder(name: string): string {
+  return `${name.replace(/[^A-Za-z0-9]+/g, '-').slice(-60)}-${sha256(name).slice(0, 12)}`;
+}
+
+export function jobRoot(name: string): string {
+  return `jobs/${ledgerFolder(name)}/`;
+}
+
+/** Where runs with no job go. Endpoints share no answers, so runs on different ones need not wait for each other. */
+export function batchRoot(endpoint: EndpointSpec): string {
+  const { host, pathname } = baseUrlOf(endpoint);
+  return `batch/${ledgerFolder(host + pathname)}/`;
+}
+
+/** One deploy-time completion's keys. */
+export class CompletionKeys {
+  public readonly folder: string;
+
+  public constructor(name: string) {
+    this.folder = `${COMPLETIONS_PREFIX}${ledgerFolder(name)}/`;
+  }
+
+  public readonly answer = (key: string): string => `${this.folder}${key}.json`;
+  public readonly lock = (key: string): string => `${this.folder}locks/${key}/`;
+  public readonly failure = (event: string, key: string): string =>
+    `${this.folder}events/${sha256(`${event} ${key}`)}.json`;
+  public readonly passedGate = (subject: string): string => `${this.folder}passed/${sha256(subject)}.json`;
+}
+
+/** What stands under the root of a job or a batch, besides its runs. */
 export const JOB_KEYS = {
   deployed: 'job.json',
   latest: 'latest.json',
   lock: 'lock/',
   results: 'results/',
   reports: 'reports/',
+  laneLeases: 'lane-leases/',
+  laneLease: (lane: number | string): string => `lane-leases/${lane}/`,
+  /** By the calendar in UTC. */
+  monthAccount: (time: number): string => `months/${new Date(time).toISOString().slice(0, 7)}.json`,
+
+  allSeries: 'series/',
+  series: (firstRun: string, name: 'series.json' | 'account.json' | '' = ''): string => `series/${firstRun}/${name}`,
+
+  batches: 'batches/',
+  batchRecord: 'batches/record.json',
+  batch: (batch: string, name: 'rows' | '' = ''): string => `batches/${batch}/${name}`,
   bedrockBatches: 'bedrock-batches/',
+
+  lastTick: 'triggers/last-tick.json',
+  lastDeploy: 'triggers/last-deploy.json',
+  claim: (idempotencyKey: string): string => `triggers/claims/${sha256(idempotencyKey)}`,
+  pipelineStartTime: (executionId: string): string => `triggers/occasions/${sha256(executionId)}`,
+
+  /** Listing these markers gives the runs with the oldest content first. */
+  ages: 'ages/',
+  age: (time: number, run: string): string => `ages/${new Date(time).toISOString()}_${run}`,
+  /** Names the newest run whose working files have been removed. */
+  trimmed: 'trimmed.json',
 } as const;
 
-/** Beside the summary of a pipeline's run with no dataset. An execution that fails has no output to hold the answer. */
-export const ANSWER_FILE = 'answer.json';
+export function parseAgeKey(key: string): { time: number; run: string } {
+  const [time = '', run = ''] = key.slice(JOB_KEYS.ages.length).split('_');
+  return { time: Date.parse(time), run };
+}
 
-/** Where a starter may put what is too large or too private for an execution's input. */
-export const INBOX_PREFIX = 'inbox/';
-/** The pipelines' part of it. Each folder's name starts with its time, by which the job clears it. */
-export const PIPELINE_INBOX = `${INBOX_PREFIX}pipelines/`;
+/** What a run keeps per chunk. `answers` were bought by this run, and `reused` were copied from earlier ones. */
+export type ChunkFolder = 'rows' | 'keys' | 'answers' | 'reused' | `failures/${number}`;
 
-/** The suffixes of a job's stack outputs, by which the command line finds it. */
-export const JOB_OUTPUTS = { stateMachine: 'StateMachine', results: 'Results', latest: 'Latest' } as const;
+/** One run's keys. Everything below `answers`, `reused` and `keys` is the ledger. */
+export class RunKeys {
+  public readonly root: string;
 
-export const EVENT_SOURCE = 'cdk-chat-completions';
-export const EVENT_TYPES = { succeeded: 'Completion Job Succeeded', failed: 'Completion Job Failed' } as const;
+  public constructor(private readonly id: string) {
+    this.root = `${RUNS_PREFIX}${id}/`;
+  }
 
-export function jobRoot(name: string): string {
-  return `${JOBS_PREFIX}${ledgerFolder(name)}/`;
+  public record(name: 'plan' | 'round' | 'request' | 'account' | 'dataset' | `collected-${number}`): string {
+    return `${this.root}${name}.json`;
+  }
+
+  /** Small objects that say that something happened, in an attempt or to a delivery. */
+  public marker(name: `stop-${number}` | `error-${number}.txt` | `delivered-${number}`): string {
+    return this.root + name;
+  }
+
+  public folder(name: ChunkFolder | 'failures' | 'lanes'): string {
+    return `${this.root}${name}/`;
+  }
+
+  /** A chunk's object, or one of its parts. */
+  public chunk(folder: ChunkFolder, chunk: number, part?: string): string {
+    return `${this.folder(folder)}${padded(chunk)}${part === undefined ? '' : `/${part}`}`;
+  }
+
+  /** Which rows a paused search for earlier answers has found, after writing this many parts. */
+  public foundRows(parts: number): string {
+    return `${this.folder('reused')}found-${parts}`;
+  }
+
+  /** A round's folder, or a lane's record in it. */
+  public lane(round: number, lane?: number): string {
+    return `${this.folder('lanes')}${padded(round)}/${lane === undefined ? '' : `${padded(lane)}.json`}`;
+  }
+
+  /** Apart from the results, so that Athena does not read them. */
+  public report(name: 'summary.json' | 'report.html' | 'failed/' | typeof ANSWER_FILE | '' = ''): string {
+    return `${JOB_KEYS.reports}${this.id}/${name}`;
+  }
+
+  public results({ scheduledTime }: { scheduledTime: string }): string {
+    return `${JOB_KEYS.results}day=${scheduledTime.slice(0, 10)}/run=${this.id}/`;
+  }
+}
+
+export function resultsPartName(firstChunk: number, format: ResultFormat): string {
+  return `part-${padded(firstChunk)}.${EXTENSIONS[format]}`;
+}
+
+export function padded(number: number): string {
+  return String(number).padStart(6, '0');
+}
+
+function sha256(text: string): string {
+  return hash('sha256', text);
 }

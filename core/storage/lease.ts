@@ -8,7 +8,7 @@ const RENEW_MS = 5000;
 const TERM_MS = 15_000;
 const POLL_MS = 250;
 
-interface Tenant {
+interface LeaseHolder {
   /** Absent in Lambda, where sandboxes share host names and process ids. */
   readonly process?: { readonly host: string; readonly id: number };
   readonly until: number;
@@ -28,41 +28,41 @@ export async function withLease<Result>(
   { deadline = Number.POSITIVE_INFINITY, onWait, signal }: LeaseOptions,
   work: (isLost: () => Promise<boolean>) => Promise<Result>,
 ): Promise<Result> {
-  const lock = new Lock<Tenant>(store, prefix);
+  const lock = new Lock<LeaseHolder>(store, prefix);
   let claim = await lock.tryAcquire(thisProcess(), hasEnded);
   if ('heldBy' in claim) onWait?.();
   while ('heldBy' in claim) {
     if (Date.now() > deadline || signal?.aborted)
-      throw new UserError('Another run is still at work on the same answers; try again');
+      throw new UserError('Another run is still at work on the same answers; try again', { code: 'busy' });
     await sleep(POLL_MS);
     claim = await lock.tryAcquire(thisProcess(), hasEnded);
   }
 
-  const { turn } = claim;
+  const { generation } = claim;
   // A renewal or release that fails only lets the lease run out, which must not undo the work.
   let renewal = Promise.resolve();
   const renewing = setInterval(() => {
-    renewal = renewal.then(() => lock.update(turn, thisProcess())).catch(() => {});
+    renewal = renewal.then(() => lock.update(generation, thisProcess())).catch(() => {});
   }, RENEW_MS);
   try {
-    return await work(() => lock.isTakenOver(turn));
+    return await work(() => lock.isTakenOver(generation));
   } finally {
     clearInterval(renewing);
-    await renewal.then(() => lock.release(turn, thisProcess())).catch(() => {});
+    await renewal.then(() => lock.release(generation, thisProcess())).catch(() => {});
   }
 }
 
 export async function isLeased(store: Store, prefix: string): Promise<boolean> {
-  const current = await new Lock<Tenant>(store, prefix).current();
+  const current = await new Lock<LeaseHolder>(store, prefix).current();
   return current !== undefined && !current.released && !hasEnded(current.holder);
 }
 
-function thisProcess(): Tenant {
+function thisProcess(): LeaseHolder {
   const inLambda = 'AWS_LAMBDA_FUNCTION_NAME' in process.env;
   return { process: inLambda ? undefined : { host: hostname(), id: process.pid }, until: Date.now() + TERM_MS };
 }
 
-function hasEnded({ process: holder, until }: Tenant): boolean {
+function hasEnded({ process: holder, until }: LeaseHolder): boolean {
   return until < Date.now() || (holder?.host === hostname() && !isRunning(holder.id));
 }
 

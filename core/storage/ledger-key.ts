@@ -4,10 +4,6 @@ import { baseUrlOf, fixedModelOf } from '../providers/endpoints/endpoint';
 import type { EndpointSpec } from '../providers/endpoints/spec';
 import type { ChatRequest } from '../request/schema';
 
-export const COMPLETIONS_PREFIX = 'completions/';
-export const JOBS_PREFIX = 'jobs/';
-export const RUNS_PREFIX = 'runs/';
-
 /** Models write an answer's fields in the order of its schema, so there the order of keys is meaning. */
 const ORDERED = new Set(['schema', 'parameters']);
 
@@ -19,11 +15,6 @@ export function ledgerKeys(endpoint: EndpointSpec, revision = ''): (request: Cha
   const scope = JSON.stringify([endpoint.protocol, baseUrlOf(endpoint).href, endpoint.deployment ?? '', revision]);
   const model = fixedModelOf(endpoint);
   return (request) => hash('sha256', scope + canonical(model ? { ...request, model } : request)).slice(0, 32);
-}
-
-/** The folder of a construct's ledger: readable, safe in paths and policies, and never inside another's. */
-export function ledgerFolder(name: string): string {
-  return `${name.replace(/[^A-Za-z0-9]+/g, '-').slice(-60)}-${hash('sha256', name).slice(0, 12)}`;
 }
 
 function canonical(value: unknown): string {

@@ -6,6 +6,7 @@ import type { Failure } from '../providers/replies/failures';
 
 const TAB = 9;
 const LINE_END = 10;
+const MAX_DETAIL = 1000;
 const FIRST_CAPACITY = 16 * 1024;
 
 export interface RowFacts {
@@ -15,15 +16,31 @@ export interface RowFacts {
   readonly expectations?: ExpectationSpec[];
   /** Why the row has no request. */
   readonly error?: string;
+  /** In a provider's batch: the row's failed tries when it was submitted. */
+  readonly history?: FailedTry[];
 }
 
-export interface FailureLine {
+/** A row that has neither an answer nor, in this attempt, a final failure. */
+export interface OpenRow {
+  readonly chunk: number;
+  readonly row: number;
+  readonly line: RowLine;
+  /** Its failed tries in this attempt. */
+  readonly history?: FailedTry[];
+}
+
+/** A try that gave its row no answer. */
+export interface FailedTry {
   readonly row: number;
   readonly failure: Failure;
+  /** What the model said, as a `chat.completion` in JSON. */
+  readonly reply?: string;
+  /** What followed: the same call again, or the task's next call. Absent where the row failed with it. */
+  readonly next?: 'retry' | 'call';
 }
 
 /** One line of a stored object. */
-export class Line {
+class Line {
   public constructor(
     private readonly body: Buffer,
     private readonly start: number,
@@ -60,7 +77,9 @@ export class RowLine extends Line {
   }
 
   public get facts(): RowFacts {
-    return JSON.parse(this.field(1));
+    const facts = JSON.parse(this.field(1));
+    // Version 1's name for the error.
+    return facts.problem ? { ...facts, error: facts.problem } : facts;
   }
 
   /** The properties that are the row's own, as JSON; empty for an unreadable row. */
@@ -69,7 +88,7 @@ export class RowLine extends Line {
   }
 }
 
-/** A ledger entry. This is a stored format, under the version in its run's plan. */
+/** A ledger entry. This is a stored format, under the version of its prepared run. */
 export class AnswerLine extends Line {
   public static format(
     row: number,
@@ -121,6 +140,19 @@ export class AnswerLine extends Line {
   }
 }
 
+export class FailureLine extends Line {
+  public static format(failedTry: FailedTry): string {
+    const { failure } = failedTry;
+    return `${JSON.stringify({ ...failedTry, failure: { ...failure, detail: failure.detail?.slice(0, MAX_DETAIL) } })}\n`;
+  }
+
+  public get failedTry(): FailedTry {
+    // `fault` is version 1's name for the failure.
+    const { fault, ...rest } = JSON.parse(this.from(0));
+    return { failure: fault, ...rest };
+  }
+}
+
 export function linesOf<Kind extends Line>(
   body: Buffer | undefined,
   kind: new (...view: ConstructorParameters<typeof Line>) => Kind,
@@ -134,6 +166,17 @@ export function linesOf<Kind extends Line>(
     lines.push(new kind(body, start, end));
   }
   return lines;
+}
+
+/** A chunk's lines, in order, at the place of the row that they are about. */
+export function byRow<Entry extends { row: number }>(entries: Entry[]): (Entry[] | undefined)[] {
+  const placed: Entry[][] = [];
+  for (const entry of entries) {
+    const { row } = entry;
+    placed[row] ??= [];
+    placed[row].push(entry);
+  }
+  return placed;
 }
 
 /** Gathers lines as bytes. */

@@ -1,98 +1,108 @@
 import pMap from 'p-map';
 import { RUN_ID } from '../contracts/run-id';
 import { UserError } from '../errors';
-import { RUNS_PREFIX } from './ledger-key';
-import { AnswerLine, type FailureLine, Line, linesOf, RowLine } from './lines';
-import type { Plan } from './records/prepared';
+import { type ChunkFolder, JOB_KEYS, RUNS_PREFIX, RunKeys } from './layout';
+import { AnswerLine, type FailedTry, FailureLine, linesOf, RowLine } from './lines';
+import type { JobSummary } from './records/job';
+import { upgradeLane, upgradePrepared } from './records/migrations';
+import type { PreparedRun } from './records/prepared';
 import type { LaneRecord, Round } from './records/round';
-import { readRecord, type Store } from './store';
+import type { Collected } from './records/summary';
+import { readRecord, type Store, writeRecord } from './store';
 
 /** How many objects are read or written at once. */
 export const STORE_CONCURRENCY = 16;
 
-/** `answers` were bought by this run, and `reused` were copied from earlier ones. */
-export type AnswerKind = 'answers' | 'reused';
-
-/** Where one run keeps what. Everything below `answers`, `reused` and `keys` is the ledger. */
+/** Reads and writes what one run stores. */
 export class RunFiles {
+  /** The id of every run in the store, newest first. */
+  public static async ids(store: Store): Promise<string[]> {
+    return (await store.folders(RUNS_PREFIX)).filter((id) => RUN_ID.test(id)).reverse();
+  }
+
+  public readonly keys: RunKeys;
+
   public constructor(
     public readonly store: Store,
     public readonly id: string,
-  ) {}
-
-  /** Every run in the store, newest first. */
-  public static async all(store: Store): Promise<RunFiles[]> {
-    const ids = (await store.folders(RUNS_PREFIX)).filter((id) => RUN_ID.test(id));
-    return ids.reverse().map((id) => new RunFiles(store, id));
+  ) {
+    this.keys = new RunKeys(id);
   }
 
-  public key(name = ''): string {
-    return `${RUNS_PREFIX}${this.id}/${name}`;
+  public findPrepared(): Promise<PreparedRun | undefined> {
+    return readRecord(this.store, this.keys.record('plan'), 2, upgradePrepared);
   }
 
-  public chunkKey(kind: 'rows' | 'keys' | AnswerKind | `failures/${number}`, chunk: number, part?: string): string {
-    return this.key(`${kind}/${padded(chunk)}${part === undefined ? '' : `/${part}`}`);
+  public async readPrepared(): Promise<PreparedRun> {
+    const prepared = await this.findPrepared();
+    if (!prepared) throw new UserError(`There is no run ${this.id}; check its id, or start a new run`);
+    return prepared;
   }
 
-  public findPlan(): Promise<Plan | undefined> {
-    return readRecord<Plan>(this.store, this.key('plan.json'), 1);
-  }
-
-  public async readPlan(): Promise<Plan> {
-    const plan = await this.findPlan();
-    if (!plan) throw new UserError(`There is no run ${this.id}; check its id, or start a new run`);
-    return plan;
+  public writePrepared(prepared: PreparedRun): Promise<void> {
+    return writeRecord(this.store, this.keys.record('plan'), prepared);
   }
 
   public findRound(): Promise<Round | undefined> {
-    return readRecord<Round>(this.store, this.key('round.json'), 1);
+    return readRecord<Round>(this.store, this.keys.record('round'), 1);
   }
 
-  public write(name: 'plan.json', record: Plan): Promise<void>;
-  public write(name: 'round.json', record: Round): Promise<void>;
-  public write(name: string, record: object): Promise<void> {
-    return this.store.write(this.key(name), JSON.stringify(record));
-  }
-
-  /** Removes all but the answers that it bought. It cannot be resumed after this. */
-  public async removeWorkingFiles(): Promise<void> {
-    // The rows go last, as they mark a run that still has working files.
-    for (const folder of ['reused/', 'failures/', 'lanes/', 'rows/']) await this.store.remove(this.key(folder));
-  }
-
-  public laneKey(round: number, lane: number): string {
-    return this.key(`lanes/${padded(round)}/${padded(lane)}.json`);
+  public findLane(round: number, lane: number): Promise<LaneRecord | undefined> {
+    return readRecord(this.store, this.keys.lane(round, lane), 2, upgradeLane);
   }
 
   /** The lanes of one round, or of all, oldest first. */
   public async readLanes(round?: number): Promise<LaneRecord[]> {
-    const objects = await this.store.list(this.key(round === undefined ? 'lanes/' : `lanes/${padded(round)}/`));
-    const lanes = await pMap(objects, ({ key }) => readRecord<LaneRecord>(this.store, key, 1), {
+    const objects = await this.store.list(round === undefined ? this.keys.folder('lanes') : this.keys.lane(round));
+    const lanes = await pMap(objects, ({ key }) => readRecord(this.store, key, 2, upgradeLane), {
       concurrency: STORE_CONCURRENCY,
     });
     return lanes.filter((lane) => lane !== undefined);
   }
 
+  public findCollected(attempt: number): Promise<Collected | undefined> {
+    return readRecord<Collected>(this.store, this.keys.record(`collected-${attempt}`), 1);
+  }
+
+  public findSummary(): Promise<JobSummary | undefined> {
+    return readRecord<JobSummary>(this.store, this.keys.report('summary.json'), 1);
+  }
+
   public async readRows(chunk: number): Promise<RowLine[]> {
-    const body = await this.store.read(this.chunkKey('rows', chunk));
+    const body = await this.store.read(this.keys.chunk('rows', chunk));
     if (!body) throw new UserError(`The rows of run ${this.id} are gone; start a new run, which reuses its answers`);
     return linesOf(body, RowLine);
   }
 
-  public async readAnswers(kind: AnswerKind, chunk: number): Promise<AnswerLine[]> {
-    return (await this.readParts(this.chunkKey(kind, chunk, ''))).flatMap((part) => linesOf(part, AnswerLine));
+  public async readAnswers(folder: 'answers' | 'reused', chunk: number): Promise<AnswerLine[]> {
+    return (await this.readParts(folder, chunk)).flatMap((part) => linesOf(part, AnswerLine));
   }
 
-  public async readFailures(attempt: number, chunk: number): Promise<FailureLine[]> {
-    const parts = await this.readParts(this.chunkKey(`failures/${attempt}`, chunk, ''));
-    return parts.flatMap((part) => linesOf(part, Line).map((line) => JSON.parse(line.from(0))));
+  /** Those that it bought, and then those that it reused. */
+  public async readAllAnswers(chunk: number): Promise<AnswerLine[]> {
+    return (await Promise.all([this.readAnswers('answers', chunk), this.readAnswers('reused', chunk)])).flat();
   }
 
-  private async readParts(prefix: string): Promise<(Buffer | undefined)[]> {
-    return pMap(await this.store.list(prefix), ({ key }) => this.store.read(key), { concurrency: STORE_CONCURRENCY });
+  /** In the order in which they happened. */
+  public async readFailures(attempt: number, chunk: number): Promise<FailedTry[]> {
+    const parts = await this.readParts(`failures/${attempt}`, chunk);
+    return parts.flatMap((part) => linesOf(part, FailureLine).map((line) => line.failedTry));
   }
-}
 
-export function padded(number: number): string {
-  return String(number).padStart(6, '0');
+  /** Tells retention that the run holds something from this time. */
+  public recordAge(time: number): Promise<void> {
+    return this.store.write(JOB_KEYS.age(time, this.id), '');
+  }
+
+  /** Removes all but the answers that it bought. It cannot be resumed after this. */
+  public async removeWorkingFiles(): Promise<void> {
+    // The rows go last, as they mark a run that still has working files.
+    for (const name of ['reused', 'failures', 'lanes', 'rows'] as const)
+      await this.store.remove(this.keys.folder(name));
+  }
+
+  private async readParts(folder: ChunkFolder, chunk: number): Promise<(Buffer | undefined)[]> {
+    const parts = await this.store.list(this.keys.chunk(folder, chunk, ''));
+    return pMap(parts, ({ key }) => this.store.read(key), { concurrency: STORE_CONCURRENCY });
+  }
 }

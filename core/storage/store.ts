@@ -1,4 +1,5 @@
 import { UserError } from '../errors';
+import type { JsonObject } from '../json';
 
 export interface StoredObject {
   readonly key: string;
@@ -31,19 +32,20 @@ export function writeRecord<Stored extends { version: number }>(
   return store.write(key, JSON.stringify(record));
 }
 
-/** Reads a JSON record, and refuses one that a later release wrote. */
+/** Reads a JSON record. `upgrade` takes one that an earlier release wrote, and a later release's is refused. */
 export async function readRecord<Stored extends { version: number }>(
   store: Store,
   key: string,
   version: Stored['version'],
+  upgrade?: (earlier: JsonObject) => Stored,
 ): Promise<Stored | undefined> {
   const body = await store.read(key);
   if (!body) return undefined;
-  const record: Stored = JSON.parse(body.toString());
-  if (record.version !== version) {
-    throw new UserError(
-      `${store.address(key)} has format ${record.version}, and this release reads ${version}; upgrade cdk-chat-completions`,
-    );
-  }
-  return record;
+  const record = JSON.parse(body.toString());
+  if (record.version === version) return record;
+  if (upgrade && record.version < version) return upgrade(record);
+  throw new UserError(
+    `${store.address(key)} has format ${record.version}, and this release reads ${version}; upgrade cdk-chat-completions`,
+    { code: 'unknown_format' },
+  );
 }

@@ -1,10 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { CloudFormationCustomResourceEvent } from 'aws-lambda';
+import pRetry from 'p-retry';
 import { escapeNonAscii } from '../../core/json';
 import { Transport } from '../../core/providers/http/transport';
 
 export const MAX_REPLY_BYTES = 4096;
-const TRIES = 6;
+const RETRIES = { retries: 5, minTimeout: 100, randomize: true };
 const TRY_TIMEOUT_MS = 4000;
 
 export type Attributes = Record<string, string>;
@@ -28,19 +28,18 @@ export class Reply {
   public async send(body: string): Promise<void> {
     const { origin, pathname, search } = new URL(this.event.ResponseURL);
     const transport = new Transport(TRY_TIMEOUT_MS);
+    const put = async (): Promise<void> => {
+      // The URL is signed for an empty content type.
+      const status = await transport
+        .send({ method: 'PUT', origin, path: pathname + search, headers: { 'content-type': '' }, body })
+        .then(
+          (reply) => reply.status,
+          (error) => error.code,
+        );
+      if (!(status >= 200 && status < 300)) throw new Error(`CloudFormation did not take the reply (${status})`);
+    };
     try {
-      for (let tries = 1; ; tries++) {
-        // The URL is signed for an empty content type.
-        const status = await transport
-          .send({ method: 'PUT', origin, path: pathname + search, headers: { 'content-type': '' }, body })
-          .then(
-            (reply) => reply.status,
-            (error) => error.code,
-          );
-        if (status >= 200 && status < 300) return;
-        if (tries === TRIES) throw new Error(`CloudFormation did not take the reply (${status})`);
-        await sleep(100 * 2 ** tries * Math.random());
-      }
+      await pRetry(put, RETRIES);
     } finally {
       await transport.close();
     }

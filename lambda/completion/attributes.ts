@@ -1,10 +1,10 @@
-import { type CompletionSpec, OUTPUT_ATTRIBUTES } from '../../core/contracts/completion';
+import { type Attribute, type CompletionSpec, OUTPUT_ATTRIBUTES } from '../../core/contracts/completion';
 import { templateJson } from '../../core/contracts/resource';
 import { UserError } from '../../core/errors';
-import { describeRejection } from '../../core/gates/gate';
+import { describeOverride, describeRejection } from '../../core/gates/gate';
 import { escapeNonAscii, mapValues, shorten } from '../../core/json';
 import { choiceAsText } from '../../core/providers/replies/fields';
-import { type Attribute, describeAttribute, readAttribute } from '../../core/results/attributes';
+import { describeAttribute, readAttribute } from '../../core/results/attributes';
 import type { CompletionResult } from '../../core/results/completion';
 import { type Attributes, fits, longestFit, MAX_REPLY_BYTES, type Reply } from '../cloudformation/reply';
 
@@ -62,9 +62,9 @@ function withOutputs(result: CompletionResult, gated: boolean, toBody: (outputs:
 }
 
 function describeVerdict({ verdict }: CompletionResult): string {
-  const excuse = verdict.excuse ? ` (${verdict.excuse})` : '';
+  const override = verdict.override ? ` (${describeOverride(verdict.override)})` : '';
   const why = verdict.unmet ? `: ${describeRejection(verdict)}` : '';
-  return shorten(printable(`${verdict.status}${excuse}${why}`), MAX_VERDICT);
+  return shorten(printable(`${verdict.status}${override}${why}`), MAX_VERDICT);
 }
 
 /** Stack outputs read back non-ASCII as `?`. */

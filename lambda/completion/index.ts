@@ -3,9 +3,9 @@ import { readSecretWithIamRetry, s3ClientWithIamRetry } from '../../core/aws/iam
 import { S3Store } from '../../core/aws/s3-store';
 import type { CompletionSpec } from '../../core/contracts/completion';
 import { fillSlots } from '../../core/contracts/slots';
-import { failureOf, runCompletion } from '../../core/engine/completion';
+import { runCompletion } from '../../core/engine/completion';
 import { messageOf, summaryOf } from '../../core/errors';
-import type { CompletionResult } from '../../core/results/completion';
+import { blockingError, type CompletionResult } from '../../core/results/completion';
 import type { Reply } from '../cloudformation/reply';
 import { answerInTime, loadResource, type ResourceEvent } from '../cloudformation/resource';
 import { emitMetrics, log } from '../log';
@@ -37,9 +37,9 @@ async function respond(event: ResourceEvent, reply: Reply, deadline: number): Pr
       eventId: `${event.StackId} ${event.RequestId}`,
     });
     const { key, reused, answer, verdict } = result;
-    log({ ...about, key, reused, usage: answer?.usage, verdict: verdict.status, excuse: verdict.excuse });
+    log({ ...about, key, reused, usage: answer?.usage, verdict: verdict.status, override: verdict.override?.kind });
     emitSpend(event, result);
-    const failure = failureOf(spec, result);
+    const failure = blockingError(spec, result);
     if (failure) throw failure;
     const body = successBody(spec, result, reply);
     await passed?.record(JSON.parse(body).Data);

@@ -1,6 +1,5 @@
-import { hash } from 'node:crypto';
 import type { CompletionSpec } from '../../core/contracts/completion';
-import { COMPLETIONS_PREFIX, ledgerFolder } from '../../core/storage/ledger-key';
+import { CompletionKeys } from '../../core/storage/layout';
 import { readRecord, type Store, writeRecord } from '../../core/storage/store';
 import type { Attributes } from '../cloudformation/reply';
 import type { ResourceEvent } from '../cloudformation/resource';
@@ -19,11 +18,8 @@ export class PassedGate {
   ) {
     // CloudFormation does not keep the order of a map's keys.
     const { properties, ...settings } = spec;
-    const id = hash(
-      'sha256',
-      JSON.stringify([StackId, LogicalResourceId, settings, Object.entries(properties).sort()]),
-    );
-    this.key = `${COMPLETIONS_PREFIX}${ledgerFolder(spec.name)}/passed/${id}.json`;
+    const subject = JSON.stringify([StackId, LogicalResourceId, settings, Object.entries(properties).sort()]);
+    this.key = new CompletionKeys(spec.name).passedGate(subject);
   }
 
   public async find(): Promise<Attributes | undefined> {

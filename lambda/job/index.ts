@@ -1,50 +1,15 @@
+import { SFNClient } from '@aws-sdk/client-sfn';
 import type { Context } from 'aws-lambda';
-import type { Cursor, StepEvent } from '../../core/contracts/steps';
-import { messageOf, summaryOf, UserError } from '../../core/errors';
-import { log } from '../log';
-import { begin } from './begin';
-import { collectResults } from './collect';
+import { CLIENT_CONFIG } from '../../core/aws/client-config';
+import { s3Client } from '../../core/aws/s3-store';
+import type { StepEvent } from '../../core/contracts/steps';
+import { takeJobStep } from '../../core/engine/job/steps';
 import { deploy, type JobResourceEvent } from './deploy';
-import { finish } from './finish';
-import { keepHouse } from './housekeeping';
-import { type Clock, clockFor } from './job';
-import { keepDetail } from './outcome';
-import { planRun } from './plan';
-import { work } from './work';
+import { jobPorts } from './ports';
 
-export async function handler(event: StepEvent | JobResourceEvent, context: Context): Promise<unknown> {
-  if ('RequestType' in event) return deploy(event, context);
-  const clock = clockFor(context.getRemainingTimeInMillis());
-  if (event.step === 'housekeeping') return keepHouse(clock);
-  if (event.step === 'work') return work(event.cursor, clock);
-  try {
-    return await takeStep(event, clock);
-  } catch (error) {
-    // Anything else may pass, so it is thrown for the state machine to retry.
-    if (!(error instanceof UserError) || event.step === 'finish') throw error;
-    log({ step: event.step, run: event.cursor.run, error: summaryOf(error) });
-    await keepDetail(event.cursor, messageOf(error));
-    return {
-      ...event.cursor,
-      next: 'finish',
-      waitSeconds: 0,
-      error: { Error: error.name, Cause: summaryOf(error) },
-    } satisfies Cursor;
-  }
-}
+const clients = { s3: s3Client(), sfn: new SFNClient(CLIENT_CONFIG) };
 
-function takeStep(
-  { step, cursor, execution, input }: Extract<StepEvent, { execution: unknown }>,
-  clock: Clock,
-): Promise<Cursor> {
-  switch (step) {
-    case 'begin':
-      return begin(execution, input);
-    case 'plan':
-      return planRun(cursor, execution, clock);
-    case 'collect':
-      return collectResults(cursor, clock);
-    case 'finish':
-      return finish(cursor, execution);
-  }
+export function handler(event: StepEvent | JobResourceEvent, context: Context): Promise<unknown> {
+  const ports = jobPorts(process.env, clients, context.getRemainingTimeInMillis());
+  return 'RequestType' in event ? deploy(event, context, clients.sfn, ports) : takeJobStep(event, ports);
 }

@@ -2,17 +2,17 @@ import type { Readable } from 'node:stream';
 import { GetObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
 import type { CodePipelineEvent } from 'aws-lambda';
+import { CLIENT_CONFIG } from '../../core/aws/client-config';
 import { ARTIFACT_LIMITS, Archive } from '../../core/datasets/archive';
 import { sizeInWords } from '../../core/datasets/limits';
 import { UserError } from '../../core/errors';
-import { configFor } from './job-access';
 
 export type PipelineJob = CodePipelineEvent['CodePipeline.job'];
 
 /** Artifacts are read and written with the event's credentials, so the function itself has no right to their bucket. */
 function artifactClient({ data }: PipelineJob): S3Client {
   const { accessKeyId, secretAccessKey, sessionToken } = data.artifactCredentials;
-  return new S3Client(configFor({ credentials: { accessKeyId, secretAccessKey, sessionToken } }));
+  return new S3Client({ ...CLIENT_CONFIG, credentials: { accessKeyId, secretAccessKey, sessionToken } });
 }
 
 export async function readArtifact(job: PipelineJob, name: string): Promise<Archive> {

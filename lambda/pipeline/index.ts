@@ -4,10 +4,9 @@ import { messageOf, summaryOf, UserError } from '../../core/errors';
 import { log } from '../log';
 import type { PipelineJob } from './artifacts';
 import { follow } from './follow';
-import { type Continuation, type Outcome, report } from './report';
+import { type ActionResult, type Continuation, report } from './report';
 import { start } from './start';
 
-const action: ActionSpec = JSON.parse(process.env.ACTION as string);
 /** How many looks in a row may go wrong before we give up on a run, which may have taken hours. */
 const MAX_FAILURES = 5;
 
@@ -17,14 +16,15 @@ const MAX_FAILURES = 5;
  */
 export async function handler({ 'CodePipeline.job': job }: CodePipelineEvent, context: Context): Promise<void> {
   const remainingMs = context.getRemainingTimeInMillis();
-  const outcome = await outcomeOf(
+  const result = await startOrFollow(
+    JSON.parse(process.env.ACTION as string),
     job,
     AbortSignal.timeout(Math.floor(remainingMs - Math.min(30_000, remainingMs / 3))),
   );
-  await report(job.id, outcome);
+  await report(job.id, result);
 }
 
-async function outcomeOf(job: PipelineJob, deadline: AbortSignal): Promise<Outcome> {
+async function startOrFollow(action: ActionSpec, job: PipelineJob, deadline: AbortSignal): Promise<ActionResult> {
   let token: Continuation | undefined;
   try {
     token = job.data.continuationToken ? JSON.parse(job.data.continuationToken) : undefined;

@@ -3,9 +3,9 @@ import {
   PutJobFailureResultCommand,
   PutJobSuccessResultCommand,
 } from '@aws-sdk/client-codepipeline';
+import { CLIENT_CONFIG } from '../../core/aws/client-config';
 import { shorten } from '../../core/json';
 import { log } from '../log';
-import { TIMEOUTS } from './job-access';
 
 /** These leave room for the link within CodePipeline's 5,000 and 2,048 characters. */
 const MAX_MESSAGE = 4400;
@@ -15,7 +15,7 @@ const CONSOLES: Readonly<Record<string, string>> = {
   'aws-us-gov': 'console.amazonaws-us-gov.com',
 };
 
-const codePipeline = new CodePipelineClient({ maxAttempts: 6, requestHandler: TIMEOUTS });
+const codePipeline = new CodePipelineClient(CLIENT_CONFIG);
 
 /** The continuation token. */
 export interface Continuation {
@@ -25,7 +25,7 @@ export interface Continuation {
   readonly failures: number;
 }
 
-export type Outcome =
+export type ActionResult =
   | { readonly kind: 'running'; readonly execution: string; readonly failures: number }
   | {
       readonly kind: 'passed';
@@ -36,10 +36,10 @@ export type Outcome =
   | { readonly kind: 'failed'; readonly execution?: string; readonly message: string };
 
 /** The one place that answers CodePipeline. What it throws makes Lambda deliver the event again. */
-export async function report(jobId: string, outcome: Outcome): Promise<void> {
-  const { kind, execution } = outcome;
+export async function report(jobId: string, result: ActionResult): Promise<void> {
+  const { kind, execution } = result;
   try {
-    await send(jobId, outcome);
+    await send(jobId, result);
     log({ job: jobId, outcome: kind, execution });
   } catch (error) {
     const { name } = error as Error;
@@ -57,20 +57,20 @@ export function linkTo(execution: string): string {
   return `https://${host}/states/home?region=${region}#/v2/executions/details/${execution}`;
 }
 
-function send(jobId: string, outcome: Outcome): Promise<unknown> {
-  const { execution: externalExecutionId } = outcome;
+function send(jobId: string, result: ActionResult): Promise<unknown> {
+  const { execution: externalExecutionId } = result;
   const linked = (text: string, length: number): string =>
     shorten(text, length) + (externalExecutionId ? `\n\nThe run: ${linkTo(externalExecutionId)}` : '');
 
-  if (outcome.kind === 'failed') {
-    const message = linked(outcome.message, MAX_MESSAGE);
+  if (result.kind === 'failed') {
+    const message = linked(result.message, MAX_MESSAGE);
     return codePipeline.send(
       new PutJobFailureResultCommand({ jobId, failureDetails: { type: 'JobFailed', message, externalExecutionId } }),
     );
   }
-  const summary = linked(outcome.kind === 'passed' ? outcome.message : 'Running.', MAX_SUMMARY);
+  const summary = linked(result.kind === 'passed' ? result.message : 'Running.', MAX_SUMMARY);
   const next =
-    outcome.kind === 'passed' ? { outputVariables: outcome.variables } : { continuationToken: tokenOf(outcome) };
+    result.kind === 'passed' ? { outputVariables: result.variables } : { continuationToken: tokenOf(result) };
   return codePipeline.send(
     new PutJobSuccessResultCommand({ jobId, executionDetails: { externalExecutionId, summary }, ...next }),
   );

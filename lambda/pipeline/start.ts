@@ -1,9 +1,8 @@
 import { isUtf8 } from 'node:buffer';
-import { StartExecutionCommand } from '@aws-sdk/client-sfn';
 import pMap from 'p-map';
+import { startOnce } from '../../core/aws/executions';
 import { S3Store, s3Client } from '../../core/aws/s3-store';
 import type { ActionSpec } from '../../core/contracts/action';
-import type { StartInput } from '../../core/contracts/start-input';
 import { decodeVariables, type VariableTexts } from '../../core/contracts/user-parameters';
 import type { Archive } from '../../core/datasets/archive';
 import { LIMITS, sizeInWords } from '../../core/datasets/limits';
@@ -13,13 +12,13 @@ import { UserError } from '../../core/errors';
 import { PIPELINE_INBOX } from '../../core/storage/layout';
 import { readRecord, type Store } from '../../core/storage/store';
 import { type PipelineJob, readArtifact } from './artifacts';
-import { type ReachedJob, reach } from './job-access';
-import type { Outcome } from './report';
+import { clientsFor } from './job-access';
+import type { ActionResult } from './report';
 
 const UPLOADS_AT_ONCE = 8;
 
 /** Posts the run's variables and dataset to the job's inbox, which keeps them out of its history, and starts it. */
-export async function start(action: ActionSpec, job: PipelineJob, deadline: AbortSignal): Promise<Outcome> {
+export async function start(action: ActionSpec, job: PipelineJob, deadline: AbortSignal): Promise<ActionResult> {
   const texts = await readRecord<VariableTexts>(new S3Store(s3Client(), action.texts.bucket), action.texts.key, 1);
   const { UserParameters } = job.data.actionConfiguration.configuration;
   const { pipelineExecution, variables } = decodeVariables(texts as VariableTexts, UserParameters);
@@ -37,22 +36,22 @@ export async function start(action: ActionSpec, job: PipelineJob, deadline: Abor
   }
   const rows = action.dataset && (await open(action.dataset.artifact)).dataset(action.dataset.path);
 
-  const reached = await reach(action, job.id);
+  const clients = await clientsFor(action, job.id);
   const folder = `${PIPELINE_INBOX}${new Date().toISOString()}_${job.id}/`;
   const inbox = {
     variables: `${folder}variables.json`,
     dataset: action.dataset && `${folder}dataset/${action.dataset.path.split('/').at(-1)}`,
   };
-  await reached.store.write(inbox.variables, JSON.stringify(variables));
-  await post(reached.store, `${folder}dataset/`, rows ?? [], deadline);
+  await clients.store.write(inbox.variables, JSON.stringify(variables));
+  await post(clients.store, `${folder}dataset/`, rows ?? [], deadline);
 
   // Once the action has failed for want of time, nothing may be bought for it.
   deadline.throwIfAborted();
   // A Retry belongs to the same pipeline execution, so it asks the same and gets the stored answers.
-  const execution = await startOnce(reached, `pipeline-${job.id}`, {
+  const execution = await startOnce(clients.sfn, clients.stateMachine, `pipeline-${job.id}`, {
     inbox,
     fresh: false,
-    occasion: pipelineExecution,
+    pipelineExecutionId: pipelineExecution,
   });
   return { kind: 'running', execution, failures: 0 };
 }
@@ -80,14 +79,4 @@ async function post(store: Store, folder: string, files: SourceFile[], signal: A
     concurrency: UPLOADS_AT_ONCE,
     signal,
   });
-}
-
-/** A second delivery of the event finds the execution's name taken. */
-async function startOnce({ sfn, stateMachine }: ReachedJob, name: string, input: StartInput): Promise<string> {
-  await sfn
-    .send(new StartExecutionCommand({ stateMachineArn: stateMachine, name, input: JSON.stringify(input) }))
-    .catch((error) => {
-      if (error.name !== 'ExecutionAlreadyExists') throw error;
-    });
-  return `${stateMachine.replace(':stateMachine:', ':execution:')}:${name}`;
 }

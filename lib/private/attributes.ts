@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import type { Attribute } from '../../core/contracts/completion';
 import { slotsIn } from '../../core/contracts/slots';
 import { UserError } from '../../core/errors';
 import { isObject, type JsonObject } from '../../core/json';
@@ -7,7 +8,7 @@ import { answerSchema } from '../../core/request/json-schemas';
 import type { ChatRequest } from '../../core/request/schema';
 import { nearest, pascalCase } from '../../core/request/spelling';
 import { toolName } from '../../core/request/tools';
-import { type Attribute, describeAttribute } from '../../core/results/attributes';
+import { describeAttribute } from '../../core/results/attributes';
 
 /** An attribute's name in the reply. Templates hold these names, so they must not change. */
 export function attributeName(attribute: Attribute): string {

@@ -2,7 +2,7 @@ import { Stack } from 'aws-cdk-lib';
 import type * as lambda from 'aws-cdk-lib/aws-lambda';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
-import { COMPLETIONS_PREFIX } from '../../core/storage/ledger-key';
+import { COMPLETIONS_PREFIX } from '../../core/storage/layout';
 import type { InfrastructureOptions } from '../infrastructure-options';
 import { grantPrefix } from './grants';
 import { answersBucket, bundledFunction } from './resources';

@@ -1,9 +1,9 @@
+import type { Attribute } from '../../core/contracts/completion';
 import { UserError } from '../../core/errors';
 import { checkExpectation } from '../../core/gates/check';
 import type { ExpectationSpec } from '../../core/gates/expectations';
 import type { GateSpec } from '../../core/gates/gate';
 import type { ChatRequest } from '../../core/request/schema';
-import type { Attribute } from '../../core/results/attributes';
 import type { GateOptions } from '../expectation';
 import { checkAttribute } from './attributes';
 import type { Slots } from './slots';

@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { batchSpec } from '../../cli/commands/batch';
 import { localDataset } from '../../core/datasets/local';
-import { runLocally } from '../../core/engine/run/run-locally';
+import { runLocally } from '../../core/engine/local/run-locally';
 import { reportPage } from '../../core/results/report/page';
 import { FolderStore } from '../../core/storage/folder-store';
 import { numbered, promptOf, useBatch } from '../support/batch';
@@ -114,21 +114,20 @@ test.each([
     tolerate: tolerance,
     timeout: 30,
   };
-  await runLocally(store, {
-    spec: batchSpec(flags),
-    dataset: await localDataset(join(desk.folder, 'in.csv')),
-    source: 'in.csv',
-    fresh: false,
-    maxInFlight: 10,
-    readSecret: async () => 'sk-test',
-    output: { format: 'csv', results: { store, key: 'out.csv' }, failed: { store, key: 'failed.csv' } },
-    onWait() {},
-    onPlanned() {},
-    async onFinished(...run) {
-      for (const showText of [true, false])
-        pages.push(await reportPage(...run, { title: 'Job', attempt: 1, showText }));
+  const places = { results: { store, key: 'out.csv' }, failed: { store, key: 'failed.csv' } };
+  await runLocally(
+    { spec: batchSpec(flags), hasDataset: true },
+    {
+      store,
+      openDataset: () => localDataset(join(desk.folder, 'in.csv')),
+      readSecret: async () => 'sk-test',
+      output: { format: 'csv', part: async () => places },
+      async onFinished(...run) {
+        for (const showText of [true, false])
+          pages.push(await reportPage(...run, { title: 'Job', attempt: 1, showText }));
+      },
     },
-  });
+  );
   const [withText, without] = pages;
   expect(withText).toContain('SECRET');
   expect(without).not.toContain('SECRET');

@@ -1,20 +1,17 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { CfnParameter } from 'aws-cdk-lib';
 import { ChatCompletion, ModelEndpoint } from 'cdk-chat-completions';
+import { runBatch } from 'cdk-chat-completions/engine';
 import fc from 'fast-check';
 import { readResource } from '../../core/contracts/resource';
 import { fillSlots } from '../../core/contracts/slots';
-import { localDataset } from '../../core/datasets/local';
-import { runLocally } from '../../core/engine/run/run-locally';
 import { UserError } from '../../core/errors';
 import { assembleStream } from '../../core/providers/protocols/chat-stream';
 import { readAnswer } from '../../core/providers/replies/answer';
 import { checkProperties } from '../../core/request/check';
 import { requestSchema } from '../../core/request/schema';
-import { FolderStore } from '../../core/storage/folder-store';
 import { ledgerKeys } from '../../core/storage/ledger-key';
-import { jsonLines, promptOf } from '../support/batch';
+import { promptOf } from '../support/batch';
 import { evaluate } from '../support/cloud/template';
 import { delta, fails, says, startFakeModel, streams } from '../support/fake-model';
 import { scratchFolder } from '../support/scratch';
@@ -179,21 +176,10 @@ describe('runs on one state', () => {
   afterAll(() => model.close());
 
   async function run(state, texts, budget = {}) {
-    const folder = scratchFolder({ 'in.jsonl': texts.map((text) => JSON.stringify({ text })).join('\n') });
-    const place = (key) => ({ store: new FolderStore(folder), key });
-    const endpoint = { protocol: 'chat', baseUrl: model.baseUrl } as const;
-    await runLocally(new FolderStore(state), {
-      spec: { endpoint, properties: asking('{{ text }}', { MaxTokens: 50 }), budget, lanes: 1, timeoutSeconds: 9 },
-      dataset: await localDataset(join(folder, 'in.jsonl')),
-      source: 'in.jsonl',
-      fresh: false,
-      output: { format: 'flat', results: place('out'), failed: place('failed') },
-      readSecret: async () => '',
-      maxInFlight: 50,
-      onWait() {},
-      onPlanned() {},
-    });
-    return jsonLines(readFileSync(join(folder, 'out'), 'utf8'));
+    const properties = asking('{{ text }}', { MaxTokens: 50 });
+    const rows = texts.map((text) => ({ text }));
+    const { results } = await runBatch({ endpoint: { baseUrl: model.baseUrl }, properties, rows, state, budget });
+    return Readable.from(results).toArray();
   }
 
   test('buy each occurrence of a row once, and give it the same answer ever after', () =>

@@ -1,25 +1,25 @@
 import { UserError } from '../../errors';
 import { type BatchApiSpec, batchTermsOf } from '../../providers/endpoints/batch-api';
-import { mapBudget, NOTHING, plus } from '../../providers/prices/spend';
+import { budgetLeft, NOTHING, plus } from '../../providers/prices/spend';
 import { type Failure, NoAnswerError } from '../../providers/replies/failures';
-import { type BatchRecord, batchRecordOf } from '../../storage/records/batches';
-import { isPriced, type Plan } from '../../storage/records/prepared';
-import { type Allowance, type Ending, openRound } from '../../storage/records/round';
+import { batchRecordOf } from '../../storage/batch-files';
+import type { BatchRecord } from '../../storage/records/batches';
+import { isPriced, modelsOf, type PreparedRun } from '../../storage/records/prepared';
+import type { Ending } from '../../storage/records/round';
 import type { RunFiles } from '../../storage/run-files';
-import { OVERRUN } from '../work/lane';
-import { gather, MAX_BYTES, modelsOf, startOfModel } from './gather';
+import { type Allowance, openRound } from '../work/rounds';
 import { type BatchPorts, OpenBatches } from './open-batches';
+import { MAX_BYTES, selectRows, startOfModel } from './select-rows';
 import { cancelTimeOf, type Wait } from './timing';
 
 const GO_LIVE: Ending = { kind: 'paused', waitSeconds: 0 };
-const TOO_SLOW: Failure = { code: 'timed_out', summary: 'The batches were cancelled after a week; resume the run' };
+const TOO_SLOW: Failure = { code: 'timed_out', summary: 'The batches were cancelled after a week; try again' };
 
-export interface BatchTurn extends BatchPorts {
+export interface BatchStepOptions extends BatchPorts {
   readonly attempt: number;
   /** When the attempt began, in epoch milliseconds. */
   readonly startedAt: number;
   readonly allowances: Allowance[];
-  readonly isStopped: boolean;
 }
 
 /**
@@ -28,64 +28,65 @@ export interface BatchTurn extends BatchPorts {
  */
 export async function advanceBatches(
   run: RunFiles,
-  plan: Plan,
+  prepared: PreparedRun,
   spec: BatchApiSpec,
-  turn: BatchTurn,
+  options: BatchStepOptions,
 ): Promise<Wait | Ending> {
   const earlier = await batchRecordOf(run);
-  const record = earlier?.round.attempt === turn.attempt ? earlier : await newRecord(run, plan, spec, turn, earlier);
+  const record =
+    earlier?.round.attempt === options.attempt ? earlier : await newRecord(run, prepared, spec, options, earlier);
   if (record.ending) return record.ending;
-  const cancelAt = cancelTimeOf(spec, turn.startedAt);
+  const cancelAt = cancelTimeOf(spec, options.startedAt);
   const isLate = Date.now() >= cancelAt;
 
-  return OpenBatches.use(run.store, record, plan.spec.endpoint, turn, async (batches) => {
+  return OpenBatches.use(run.store, record, prepared.spec.endpoint, options, async (batches) => {
     try {
-      await batches.tend(turn.isStopped || isLate ? 'cancel' : 'send');
-      const ending = turn.isStopped || isLate ? undefined : await submitWhatFits(run, plan, record, batches, turn);
-      if (record.open.length === 0) record.ending = ending ?? earlyEnding(plan, record, turn.isStopped, isLate);
+      await batches.pollAll(isLate ? 'cancel' : 'send');
+      const ending = isLate ? undefined : await submitWhatFits(run, prepared, record, batches, options);
+      if (record.open.length === 0) record.ending = ending ?? earlyEnding(prepared, record, isLate);
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       record.ending = { kind: 'failure', failure: lostContact(error, record) };
     }
     if (record.ending) return record.ending;
-    return turn.shouldPause() ? { waitMs: 0 } : batches.nextPoll(turn.startedAt, cancelAt);
+    return options.shouldPause() ? { waitMs: 0 } : batches.nextPoll(options.startedAt, cancelAt);
   });
 }
 
 /** Returns how the round ends, once no batch is open and no more can be made. */
 async function submitWhatFits(
   run: RunFiles,
-  plan: Plan,
+  prepared: PreparedRun,
   record: BatchRecord,
   batches: OpenBatches,
   { shouldPause }: BatchPorts,
 ): Promise<Ending | undefined> {
   const { minRows } = batchTermsOf(record.endpoint);
   const hasRoom = (): boolean => record.open.length < (record.maxOpen ?? Number.POSITIVE_INFINITY);
-  while (!record.halt && !batches.wasPutOff && hasRoom() && !shouldPause()) {
+  while (!record.haltedBy && !batches.mustWait && hasRoom() && !shouldPause()) {
     const committed = record.open.reduce((sum, { stored, worst }) => (stored ? sum : plus(sum, worst)), record.spent);
-    const gathered = await gather(run, plan, record.round, record.next, {
+    const selection = await selectRows(run, prepared, record.round, record.next, {
       minRows,
       maxRows: record.maxRows,
-      money: mapBudget(record.round.share, (limit, unit) => limit - committed[unit]),
-      bytesOf: (call) => Buffer.byteLength(batches.lineOf(call)),
+      money: budgetLeft(record.round.share, committed),
+      bytesOf: (task) => Buffer.byteLength(batches.lineOf(task)),
     });
-    if (!gathered) {
-      // A new pass would take the rows of an open batch for leftovers.
+    if (!selection) {
+      // A new pass would send the rows of an open batch a second time.
       if (record.open.length > 0) return undefined;
-      if (!record.hasLeftovers) return record.tooFew ? goLive(record, record.tooFew) : { kind: 'done' };
-      Object.assign(record, { next: startOfModel(0), hasLeftovers: false, tooFew: undefined });
-    } else if (gathered.lines.length >= minRows) {
-      await batches.submit(gathered);
-    } else if (gathered.isShortOfMoney) {
+      if (!record.hasOpenRows) return record.tooFew ? goLive(record, record.tooFew) : { kind: 'done' };
+      Object.assign(record, { next: startOfModel(0), hasOpenRows: false, tooFew: undefined });
+    } else if (selection.lines.length >= minRows) {
+      await batches.submit(selection);
+    } else if (selection.isShortOfMoney) {
       if (record.open.length > 0) return undefined;
-      if (gathered.lines.length === 0) return { kind: 'over_budget' };
+      if (selection.lines.length === 0) return { kind: 'over_budget' };
       return goLive(record, `the rest of the budget covers fewer than the ${minRows} rows that a batch needs`);
     } else {
-      if (gathered.isTooLarge)
-        record.tooFew = `a batch needs ${minRows} rows, and only ${gathered.lines.length} fit in its ${MAX_BYTES / 1e6} MB`;
-      else if (gathered.lines.length > 0)
-        record.tooFew = `a batch needs ${minRows} rows, and had ${gathered.lines.length}`;
+      if (selection.isTooLarge)
+        record.tooFew = `a batch needs ${minRows} rows, and only ${selection.lines.length} fit in its ${MAX_BYTES / 1e6} MB`;
+      else if (selection.lines.length > 0)
+        record.tooFew = `a batch needs ${minRows} rows, and had ${selection.lines.length}`;
       record.next = startOfModel(record.next.model + 1);
     }
   }
@@ -93,14 +94,13 @@ async function submitWhatFits(
 }
 
 /** How the round ends before all of its rows have had a batch, if it does. */
-function earlyEnding(plan: Plan, record: BatchRecord, isStopped: boolean, isLate: boolean): Ending | undefined {
-  if (isStopped) return { kind: 'stopped' };
-  const failure = record.halt ?? (isLate ? TOO_SLOW : undefined);
+function earlyEnding(prepared: PreparedRun, record: BatchRecord, isLate: boolean): Ending | undefined {
+  const failure = record.haltedBy ?? (isLate ? TOO_SLOW : undefined);
   if (!failure) return undefined;
   // Only a deadline says that finishing matters more than the price.
-  if (!record.spec.deadlineSeconds || failure.summary === OVERRUN.summary) return { kind: 'failure', failure };
-  if (record.halt) return goLive(record, record.halt.summary);
-  const isComplete = record.next.model === modelsOf(plan).length && !record.hasLeftovers && !record.tooFew;
+  if (!record.spec.deadlineSeconds || failure.code === 'over_budget') return { kind: 'failure', failure };
+  if (record.haltedBy) return goLive(record, record.haltedBy.summary);
+  const isComplete = record.next.model === modelsOf(prepared).length && !record.hasOpenRows && !record.tooFew;
   return isComplete ? { kind: 'done' } : goLive(record, 'the deadline was near');
 }
 
@@ -119,18 +119,18 @@ function lostContact(error: UserError, { open }: BatchRecord): Failure {
 
 async function newRecord(
   run: RunFiles,
-  plan: Plan,
+  prepared: PreparedRun,
   spec: BatchApiSpec,
-  { attempt, allowances }: BatchTurn,
+  { attempt, allowances }: BatchStepOptions,
   earlier: BatchRecord | undefined,
 ): Promise<BatchRecord> {
-  const { endpoint } = plan.spec;
-  const nothingYet = { batches: 0, answered: 0, savedUsd: isPriced(plan) ? 0 : undefined };
+  const { endpoint } = prepared.spec;
+  const nothingYet = { batches: 0, answered: 0, savedUsd: isPriced(prepared) ? 0 : undefined };
   return {
-    version: 1,
+    version: 2,
     run: run.id,
-    fingerprint: plan.fingerprint,
-    round: await openRound(run, plan, { attempt, lanes: 1 }, allowances),
+    fingerprint: prepared.fingerprint,
+    round: await openRound(run, prepared, { attempt, lanes: 1 }, allowances),
     endpoint,
     spec,
     summary: { ...(earlier?.summary ?? nothingYet), fallback: undefined },
@@ -138,9 +138,9 @@ async function newRecord(
     lanes: 0,
     spent: NOTHING,
     next: startOfModel(0),
-    hasLeftovers: false,
+    hasOpenRows: false,
     maxRows: spec.maxRows ?? batchTermsOf(endpoint).maxRows,
-    setbacks: 0,
-    misses: 0,
+    emptyBatches: 0,
+    failedPolls: 0,
   };
 }

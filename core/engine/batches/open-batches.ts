@@ -9,38 +9,42 @@ import { failureOfReply } from '../../providers/http/failures';
 import { plus } from '../../providers/prices/spend';
 import { protocolFor } from '../../providers/protocols/adapters';
 import type { Protocol } from '../../providers/protocols/protocol';
-import { FAILURE_KINDS, type Failure, NoAnswerError } from '../../providers/replies/failures';
+import { type Failure, NoAnswerError } from '../../providers/replies/failures';
 import type { ChatRequest } from '../../request/schema';
-import { type BatchRecord, type OpenBatch, RECORD_KEY } from '../../storage/records/batches';
-import type { Plan } from '../../storage/records/prepared';
+import { batchIdOf, readBatchRows } from '../../storage/batch-files';
+import { JOB_KEYS } from '../../storage/layout';
+import type { BatchRecord, OpenBatch } from '../../storage/records/batches';
+import type { PreparedRun } from '../../storage/records/prepared';
 import type { Counts } from '../../storage/records/tally';
 import { RunFiles } from '../../storage/run-files';
 import { type Store, writeRecord } from '../../storage/store';
-import { OVERRUN } from '../work/lane';
-import type { Call } from '../work/open-rows';
+import { OVERRUN } from '../executor/budget';
+import { isTransient } from '../executor/retry-policy';
+import { type RowTask, rowTaskMaker } from '../work/open-rows';
 import { WorkerState } from '../work/worker-state';
-import { idOf, readBatchRows, removeBatchRows, writeBatchRows } from './batch-rows';
-import { drain } from './drain';
-import { batchCallMaker, type Gathered } from './gather';
 import { Outputs } from './outputs';
+import type { Selection } from './select-rows';
 import { batchConnection, batchServiceFor } from './service';
+import { storeResults } from './store-results';
 import { type Wait, waitFor } from './timing';
 
 const CONFLICT = 409;
-const MAX_MISSES = 30;
+const MAX_FAILED_POLLS = 30;
 /** A full queue is tried for longer, as each try halves the batch. */
-const MAX_SETBACKS = { queueFull: 10, other: 3 };
+const MAX_EMPTY_BATCHES = { queueFull: 10, other: 3 };
 const EXPIRED: Failure = { code: 'timed_out', summary: 'The provider ended the batches unanswered; try again later' };
 
 /** `wait` and `cancel` both drop a batch that the provider has not created. */
-export type Aim = 'send' | 'wait' | 'cancel';
+export type PollMode = 'send' | 'wait' | 'cancel';
 
 export interface BatchPorts {
   readonly readSecret: SecretReader;
   /** Whether to return, though more could be done now. */
   shouldPause(): boolean;
   /** Told what each batch adds, once that is stored. */
-  onStored?(plan: Plan, counts: Counts): void;
+  onStored(prepared: PreparedRun, counts: Counts): void;
+  /** Told before each wait for the provider. */
+  onWait(record: BatchRecord): void;
 }
 
 /** Takes each of a store's batches from its rows to its stored results. Any step can be taken again after a kill. */
@@ -56,7 +60,7 @@ export class OpenBatches {
     const run = new RunFiles(store, record.run);
     const connection = batchConnection(endpoint, ports.readSecret);
     const [service, protocol] = [await batchServiceFor(endpoint, record.spec, connection), await protocolFor(endpoint)];
-    const batches = new OpenBatches(run, await run.readPlan(), record, connection, service, protocol, ports);
+    const batches = new OpenBatches(run, await run.readPrepared(), record, connection, service, protocol, ports);
     try {
       const result = await work(batches);
       await batches.save();
@@ -66,12 +70,12 @@ export class OpenBatches {
     }
   }
 
-  /** Whether the provider put a batch off in this turn, so that the next should wait. */
-  public wasPutOff = false;
+  /** Set once the provider has put a batch off, so that no other is submitted before the next poll. */
+  public mustWait = false;
 
   private constructor(
     private readonly run: RunFiles,
-    private readonly plan: Plan,
+    private readonly prepared: PreparedRun,
     private readonly record: BatchRecord,
     private readonly connection: Connection,
     private readonly service: BatchService,
@@ -80,54 +84,55 @@ export class OpenBatches {
   ) {}
 
   public nextPoll(startedAt: number, cancelAt: number): Wait {
+    this.ports.onWait(this.record);
     return waitFor(this.service.url, startedAt, cancelAt);
   }
 
-  public lineOf(call: Call): string {
-    return `${JSON.stringify(this.service.line(idOf(call), this.protocol.encodeBody(call.request)))}\n`;
+  public lineOf({ row, call }: RowTask): string {
+    return `${JSON.stringify(this.service.line(batchIdOf(row), this.protocol.encodeBody(call.request)))}\n`;
   }
 
   /** Records a new batch and then sends it. */
-  public async submit({ model, lines, worst, next }: Gathered): Promise<void> {
+  public async submit({ model, lines, worst, next }: Selection): Promise<void> {
     const { record } = this;
     const name = `cdk-chat-completions-${randomBytes(12).toString('hex')}`;
     const batch: OpenBatch = { name, model, startedAt: Date.now(), lane: record.lanes++, rows: lines.length, worst };
-    await writeBatchRows(this.run.store, name, lines);
+    await this.run.store.write(JOB_KEYS.batch(name, 'rows'), Buffer.concat(lines));
     record.open.push(batch);
     record.next = next;
     await this.save();
-    if (await passingFailure(this.send(batch))) this.wasPutOff = true;
+    if (await transientFailure(this.send(batch))) this.mustWait = true;
   }
 
   /** Takes every open batch as far as it can go now. Throws if the provider refuses us, or has been away too long. */
-  public async tend(aim: Aim): Promise<void> {
+  public async pollAll(mode: PollMode): Promise<void> {
     const { record } = this;
-    let missed: Failure | undefined;
+    let failure: Failure | undefined;
     for (const batch of [...record.open]) {
-      missed = (await passingFailure(this.advance(batch, aim))) ?? missed;
+      failure = (await transientFailure(this.advance(batch, mode))) ?? failure;
       if (this.ports.shouldPause()) break;
     }
-    record.misses = missed ? record.misses + 1 : 0;
-    record.lastMiss = missed;
-    if (!missed) return;
-    this.wasPutOff = true;
-    if (record.misses < MAX_MISSES) return;
+    record.failedPolls = failure ? record.failedPolls + 1 : 0;
+    record.lastPollFailure = failure;
+    if (!failure) return;
+    this.mustWait = true;
+    if (record.failedPolls < MAX_FAILED_POLLS) return;
     await this.save();
-    throw new NoAnswerError(missed);
+    throw new NoAnswerError(failure);
   }
 
-  private async advance(batch: OpenBatch, aim: Aim): Promise<void> {
+  private async advance(batch: OpenBatch, mode: PollMode): Promise<void> {
     if (batch.stored) return this.remove(batch, batch.stored);
     // An earlier try may have reached the provider, though its reply never reached us.
     if (!batch.id && batch.file) {
       this.noteCreated(batch, await this.service.find(batch));
       await this.save();
     }
-    if (!batch.id) return this.sendOrDrop(batch, aim);
+    if (!batch.id) return this.sendOrDrop(batch, mode);
     const status = await this.service.status(batch);
     if (status.state === 'cancelling') return;
-    if (status.state !== 'working') return this.close(batch, status, aim === 'cancel');
-    if (aim !== 'cancel') return;
+    if (status.state !== 'working') return this.close(batch, status, mode === 'cancel');
+    if (mode !== 'cancel') return;
     // A batch that is about to end refuses to be cancelled, and the next poll finds it ended.
     await this.service.cancel(batch).catch((error) => {
       if (!(error instanceof NoAnswerError)) throw error;
@@ -136,14 +141,14 @@ export class OpenBatches {
   }
 
   /** For a batch that is known not to exist at the provider. */
-  private async sendOrDrop(batch: OpenBatch, aim: Aim): Promise<void> {
+  private async sendOrDrop(batch: OpenBatch, mode: PollMode): Promise<void> {
     const { record } = this;
-    const isLastPoll = record.misses >= MAX_MISSES - 1;
-    if (aim === 'send' && !isLastPoll) {
+    const isLastPoll = record.failedPolls >= MAX_FAILED_POLLS - 1;
+    if (mode === 'send' && !isLastPoll) {
       batch.file ??= await this.service.findUpload(batch);
       return this.send(batch);
     }
-    if (isLastPoll) record.halt ??= record.lastMiss;
+    if (isLastPoll) record.haltedBy ??= record.lastPollFailure;
     // The file is wanted only to delete it, and that must not hold up the rows.
     batch.file ??= await this.service.findUpload(batch).catch((error) => {
       if (error instanceof NoAnswerError) return undefined;
@@ -153,7 +158,7 @@ export class OpenBatches {
   }
 
   private async send(batch: OpenBatch): Promise<void> {
-    await this.booksOf(batch).account(batch.worst);
+    await this.workerOf(batch).saveBatch(batch.worst);
     try {
       batch.file ??= await this.service.upload(batch, await this.linesOf(batch));
       await this.save();
@@ -171,67 +176,69 @@ export class OpenBatches {
   }
 
   private async linesOf({ name }: OpenBatch): Promise<Buffer> {
-    const toCall = batchCallMaker(this.plan);
+    const taskFor = rowTaskMaker(this.prepared);
     const rows = await readBatchRows(this.run.store, name);
-    return Buffer.concat(rows.map((row) => Buffer.from(this.lineOf(toCall(row)))));
+    return Buffer.concat(rows.map((row) => Buffer.from(this.lineOf(taskFor(row)))));
   }
 
   private async close(batch: OpenBatch, status: BatchStatus, wasCancelled = false): Promise<void> {
     const { state, outputs, failure } = status;
-    const { record, plan } = this;
-    const books = this.booksOf(batch);
+    const { record, prepared } = this;
+    const worker = this.workerOf(batch);
     const results = new Outputs(this.service, batch, status);
-    const drained = await drain(plan, books, {
+    const stored = await storeResults(prepared, worker, {
+      name: `${batch.startedAt}-${batch.name.slice(-8)}`,
       rows: await readBatchRows(this.run.store, batch.name),
       state,
       results,
-      isLastTry: record.setbacks > 0,
-      outcomeOf: (request, reply) => this.outcomeOf(request, reply),
+      isLastTry: record.emptyBatches > 0,
+      outcomeOf: ({ request }, reply) => this.outcomeOf(request, reply),
     });
-    const { answered, failed } = books.tally;
-    record.spent = plus(record.spent, books.budget.spent);
+    const { answered, failed } = worker.tally;
+    record.spent = plus(record.spent, worker.budget.spent);
     record.summary.answered += answered;
-    if (record.summary.savedUsd !== undefined) record.summary.savedUsd += drained.savedUsd;
-    record.hasLeftovers ||= answered + failed < batch.rows;
-    if (drained.isOverrun) record.halt = OVERRUN;
-    if (answered + failed > 0) this.noteSuccess();
-    else if (!wasCancelled) this.noteSetback(batch, failure ?? drained.failure ?? EXPIRED);
+    if (record.summary.savedUsd !== undefined) record.summary.savedUsd += stored.savedUsd;
+    record.hasOpenRows ||= answered + failed < batch.rows;
+    if (stored.isOverrun) record.haltedBy = OVERRUN;
+    if (stored.endedCalls > 0) this.noteSuccess();
+    else if (!wasCancelled) this.noteEmptyBatch(batch, failure ?? stored.failure ?? EXPIRED);
     batch.stored = outputs;
     batch.keepsOutputs = results.loss !== undefined;
     await this.save();
-    this.ports.onStored?.(plan, books.tally);
+    this.ports.onStored(prepared, worker.tally);
     await this.remove(batch, outputs);
   }
 
-  /** Takes back what a full queue cost: first the batches' size, then their number. */
+  /** After a full queue, lets batches grow again once the provider answers one: first in size, then in number. */
   private noteSuccess(): void {
     const { record } = this;
     const mostRows = record.spec.maxRows ?? batchTermsOf(record.endpoint).maxRows;
-    record.setbacks = 0;
+    record.emptyBatches = 0;
     if (record.maxRows < mostRows) record.maxRows = Math.min(mostRows, record.maxRows * 2);
     else if (record.maxOpen) record.maxOpen++;
   }
 
   /** A batch has ended with no result at all. */
-  private noteSetback(batch: OpenBatch, failure: Failure): void {
+  private noteEmptyBatch(batch: OpenBatch, failure: Failure): void {
     const { record } = this;
     const others = record.open.filter((other) => other !== batch && !other.stored).length;
     const { isQueueFull } = failure;
-    this.wasPutOff = true;
-    if (!mayPass(failure)) record.halt ??= failure;
+    this.mustWait = true;
+    if (!isTransient(failure)) record.haltedBy ??= failure;
     if (isQueueFull) record.maxOpen = Math.max(1, others);
     if (others > 0) return;
     if (isQueueFull) record.maxRows = Math.max(batchTermsOf(record.endpoint).minRows, Math.ceil(batch.rows / 2));
-    if (++record.setbacks >= (isQueueFull ? MAX_SETBACKS.queueFull : MAX_SETBACKS.other)) record.halt ??= failure;
+    if (++record.emptyBatches >= (isQueueFull ? MAX_EMPTY_BATCHES.queueFull : MAX_EMPTY_BATCHES.other))
+      record.haltedBy ??= failure;
   }
 
   private async remove(batch: OpenBatch, outputs: string[]): Promise<void> {
     const { record } = this;
     await this.service.removeFiles(batch, outputs).catch((error) => {
-      if (!(error instanceof NoAnswerError) || (batch.id && mayPass(error.failure))) throw error;
+      if (!(error instanceof NoAnswerError) || (batch.id && isTransient(error.failure))) throw error;
       record.summary.undeleted = [...(record.summary.undeleted ?? []), batch.name].slice(-10);
     });
-    await removeBatchRows(this.run.store, batch.name);
+    await this.run.store.remove(JOB_KEYS.batch(batch.name));
     record.open = record.open.filter((other) => other !== batch);
     await this.save();
   }
@@ -242,33 +249,29 @@ export class OpenBatches {
     return { headers: {}, failure: this.connection.redact(failureOfReply(reply, this.service.url.host)) };
   }
 
-  private booksOf({ lane }: OpenBatch): WorkerState {
-    return WorkerState.blank(this.run, this.record.round, lane);
+  private workerOf({ lane }: OpenBatch): WorkerState {
+    return new WorkerState(this.run, this.record.round, lane);
   }
 
   private save(): Promise<void> {
-    return writeRecord(this.run.store, RECORD_KEY, this.record);
+    return writeRecord(this.run.store, JOB_KEYS.batchRecord, this.record);
   }
-}
-
-function mayPass({ code }: Failure): boolean {
-  return FAILURE_KINDS[code].tries > 1;
 }
 
 /** Whether sending the same batch again is no use, and none can have been made. After a create, only a 4xx shows that. */
 function isRefusal(failure: Failure, { file }: OpenBatch): boolean {
   const { status = 0, isQueueFull = false } = failure;
   const madeNothing = !file || (status >= 400 && status < 500);
-  return madeNothing && (isQueueFull || !mayPass(failure));
+  return madeNothing && (isQueueFull || !isTransient(failure));
 }
 
 /** The failure that ended the step, if it may pass by the next poll. Any other is thrown. */
-async function passingFailure(step: Promise<void>): Promise<Failure | undefined> {
+async function transientFailure(step: Promise<void>): Promise<Failure | undefined> {
   try {
     await step;
     return undefined;
   } catch (error) {
-    if (error instanceof NoAnswerError && mayPass(error.failure)) return error.failure;
+    if (error instanceof NoAnswerError && isTransient(error.failure)) return error.failure;
     throw error;
   }
 }

@@ -26,7 +26,7 @@ export async function estimateCompletion(
   terms: { price?: Price; maxInputTokens?: number },
 ): Promise<CompletionEstimate> {
   const { request } = checkRequest(spec.endpoint, spec.properties);
-  const result = store && (await heldResult(spec, request, new CompletionLedger(store, spec.name)));
+  const result = store && (await storedResult(spec, request, new CompletionLedger(store, spec.name)));
   const demand = new CostAccumulator({ ...terms, endpoint: spec.endpoint });
   if (!result) demand.add(request, Buffer.byteLength(JSON.stringify(request)));
   const estimate = {
@@ -39,7 +39,7 @@ export async function estimateCompletion(
   return { estimate, result, cap: request.max_completion_tokens };
 }
 
-async function heldResult(
+async function storedResult(
   spec: CompletionSpec,
   request: ChatRequest,
   ledger: CompletionLedger,

@@ -1,66 +1,78 @@
-import { type RunSpec, toleratedRows } from '../../contracts/run';
+import type { Dataset } from '../../datasets/dataset';
 import { readDataset } from '../../datasets/read';
-import { messageOf } from '../../errors';
-import { checkBudget, priceOf } from '../../providers/prices/lookup';
-import { priceKey } from '../../providers/prices/worst-case';
-import type { ChatRequest } from '../../request/schema';
+import type { UserError } from '../../errors';
 import { ledgerKeys } from '../../storage/ledger-key';
+import type { AnswerLine } from '../../storage/lines';
+import { newPreparedRun, type ReuseCursor } from '../../storage/records/prepared';
+import { RunFiles } from '../../storage/run-files';
+import type { Store } from '../../storage/store';
+import { checkAllRows, checkRow } from '../prepare/check-rows';
 import { KeyIndex } from '../prepare/key-index';
 import { type RequestMaker, type RowRequest, requestMaker } from '../prepare/requests';
-import { type Dataset, plannedRows } from '../prepare/rows';
+import { findAnswers } from '../prepare/reuse';
+import { preparedRows } from '../prepare/rows';
 import { NO_REQUEST } from '../prepare/split';
+import { inheritanceOf } from '../run/resume';
+import type { RunSettings } from '../run/run';
 import { CostAccumulator } from './cost-accumulator';
 import type { Estimate } from './estimate';
-import { heldRows, type Ledger } from './reusable';
 import { type PlainMessage, plainMessage } from './tokens';
 
-interface Unusable {
-  readonly rows: number[];
-  firstError?: string;
+/** The store whose answers a run would reuse. */
+export interface Ledger {
+  readonly store: Store;
+  /** Whether it belongs to this job alone, so that even answers to an older prompt show how long new ones will be. */
+  readonly isOwn: boolean;
 }
 
-/** What a run would send and pay. It calls no model, and writes nothing. */
-export async function estimateRun(spec: RunSpec, dataset: Dataset | undefined, ledger?: Ledger): Promise<Estimate> {
+/** What a run would send and pay, by the checks and the search that prepare one. It calls no model, and writes nothing. */
+export async function estimateRun(
+  settings: RunSettings,
+  dataset: Dataset | undefined,
+  ledger?: Ledger,
+): Promise<Estimate> {
+  const { spec } = settings;
   const maker = requestMaker(spec);
   const sharedBytes = Buffer.byteLength(JSON.stringify(maker.shared));
-  const bytesOf = ({ own }: RowRequest): number => sharedBytes + Buffer.byteLength(JSON.stringify(own));
-  const keyOf = ledger?.runs.length ? ledgerKeys(spec.endpoint, spec.revision) : undefined;
+  const addTo = (costs: CostAccumulator, { request, own }: RowRequest): void =>
+    costs.add(request, sharedBytes + Buffer.byteLength(JSON.stringify(own)));
+  const cursor = ledger && (await inheritanceOf(ledger.store, settings)).reuse;
+  const keyOf = cursor?.runs.length ? ledgerKeys(spec.endpoint, spec.revision) : undefined;
+  const prepared = newPreparedRun(spec);
   const index = new KeyIndex();
   const all = new CostAccumulator(spec);
-  const unusable: Unusable = { rows: [] };
-  const budgetRefusal = budgetCheck(spec);
-  let unbudgetable: string | undefined;
+  const unreadable: number[] = [];
+  let error: UserError | undefined;
   let prompt: PlainMessage[] | undefined;
 
-  for await (const rows of plannedRows(spec, maker, dataset)) {
-    for (const { made, facts } of rows) {
-      if (keyOf) index.addHash(made ? keyOf(made.request) : NO_REQUEST);
-      if (made) {
-        prompt ??= made.request.messages.map(plainMessage);
-        all.add(made.request, bytesOf(made));
-        unbudgetable ??= budgetRefusal(made.request);
-      } else {
-        unusable.rows.push(all.requests + unusable.rows.length);
-        unusable.firstError ??= facts.error;
-      }
+  for await (const rows of preparedRows(spec, maker, dataset)) {
+    for (const row of rows) {
+      const { rendered } = row;
+      error ??= checkRow(prepared, row, spec.budget);
+      if (keyOf) index.addHash(rendered ? keyOf(rendered.request) : NO_REQUEST);
+      if (rendered) addTo(all, rendered);
+      else unreadable.push(prepared.rows);
+      prompt ??= rendered?.request.messages.map(plainMessage);
+      prepared.rows++;
     }
   }
+  error ??= checkAllRows(prepared);
 
-  const held = ledger && keyOf && (await heldRows(index, ledger));
-  const open = held?.count ? new CostAccumulator(spec) : all;
+  const found = new Uint8Array(index.size);
+  const { reused = 0, usualOutput } = ledger && keyOf && cursor ? await searchLedger(ledger, index, cursor, found) : {};
+  const open = reused > 0 ? new CostAccumulator(spec) : all;
   // The rows left to buy may be few and unlike the rest, so they get a sample of their own.
-  if (held?.count && dataset) {
-    for (const row of unusable.rows) held.rows[row] = 1;
-    await forOpenRows(maker, dataset, held.rows, (made) => open.add(made.request, bytesOf(made)));
+  if (reused > 0 && dataset) {
+    for (const row of unreadable) found[row] = 1;
+    await forOpenRows(maker, dataset, found, (rendered) => addTo(open, rendered));
   }
 
-  const fresh = await all.priced(held?.usualOutput);
-  const priced = open === all ? fresh : await open.priced(held?.usualOutput);
-  const leftOut = unusable.rows.length;
+  const fresh = await all.priced(usualOutput);
+  const priced = open === all ? fresh : await open.priced(usualOutput);
   return {
     ...priced,
     requests: all.requests,
-    held: held?.count ?? 0,
+    held: reused,
     toBuy: open.requests,
     freshCost: fresh.cost,
     prompt,
@@ -68,10 +80,37 @@ export async function estimateRun(spec: RunSpec, dataset: Dataset | undefined, l
     assumed: [
       ...priced.assumed,
       ...(spec.firstRows ? [`Only the first ${spec.firstRows} rows are counted`] : []),
-      ...(leftOut > 0 ? [`Unusable rows are left out: ${leftOut}`] : []),
+      ...(unreadable.length > 0 ? [`Unusable rows are left out: ${unreadable.length}`] : []),
     ],
-    error: refusalOf(spec, all.requests + leftOut, unusable) ?? unbudgetable,
+    error: error && `A run would not start. ${error.message.replaceAll('\n', ' ')}`,
   };
+}
+
+/** How many rows have an answer, and the mean length of earlier answers in tokens. */
+async function searchLedger(
+  { store, isOwn }: Ledger,
+  index: KeyIndex,
+  cursor: ReuseCursor,
+  found: Uint8Array,
+): Promise<{ reused?: number; usualOutput?: number }> {
+  const runs = [...cursor.runs];
+  const output = { answers: 0, tokens: 0 };
+  const measure = ({ outputTokens }: AnswerLine): void => {
+    // A server that reports no usage leaves zeros.
+    output.answers += Math.sign(outputTokens);
+    output.tokens += outputTokens;
+  };
+  let reused = 0;
+  for await (const matches of findAnswers(store, index, cursor, found)) {
+    for (const { answer } of matches) measure(answer);
+    reused += matches.length;
+    if (reused === index.size) break;
+  }
+  for (const run of isOwn ? runs : []) {
+    if (output.answers > 0) break;
+    for (const answer of await new RunFiles(store, run).readAllAnswers(0)) measure(answer);
+  }
+  return { reused, usualOutput: output.tokens / output.answers };
 }
 
 /** Reads from the first open row to the last, and renders no others. `settled` has a byte per row. */
@@ -79,7 +118,7 @@ async function forOpenRows(
   maker: RequestMaker,
   dataset: Dataset,
   settled: Uint8Array,
-  use: (made: RowRequest) => void,
+  use: (rendered: RowRequest) => void,
 ): Promise<void> {
   const last = settled.lastIndexOf(0);
   let number = settled.indexOf(0);
@@ -88,29 +127,4 @@ async function forOpenRows(
     for (const row of rows) if (settled[number++] === 0 && 'values' in row) use(maker.requestOf(row.values));
     if (number > last) return;
   }
-}
-
-function refusalOf({ tolerance, allowEmpty }: RunSpec, rows: number, unusable: Unusable): string | undefined {
-  const count = unusable.rows.length;
-  if (rows === 0 && !allowEmpty) return 'A run would not start, as the dataset has no rows; check its export';
-  if (count <= toleratedRows(tolerance, rows)) return undefined;
-  return `A run would not start, as ${count} of ${rows} rows cannot be used. Correct them, or set a tolerance. The first is ${unusable.firstError}`;
-}
-
-/** Says why a run would refuse a request under its budget. */
-function budgetCheck(spec: RunSpec): (request: ChatRequest) => string | undefined {
-  const isPriced = new Map<string, boolean>();
-  const hasPrice = (request: ChatRequest): boolean => {
-    const key = priceKey(request);
-    if (!isPriced.has(key)) isPriced.set(key, priceOf(spec, request) !== undefined);
-    return isPriced.get(key) as boolean;
-  };
-  return (request) => {
-    try {
-      checkBudget(spec.budget, request, spec.maxInputTokens, () => hasPrice(request));
-      return undefined;
-    } catch (error) {
-      return `A run would not start. ${messageOf(error)}`;
-    }
-  };
 }

@@ -1,49 +1,59 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../../errors';
-import type { SecretReader } from '../../providers/auth/ports';
-import { ModelClient } from '../../providers/client';
 import type { EndpointSpec } from '../../providers/endpoints/spec';
+import { NOTHING } from '../../providers/prices/spend';
 import type { Decoded } from '../../providers/protocols/protocol';
-import type { Usage } from '../../providers/replies/answer';
-import { FAILURE_KINDS, NoAnswerError } from '../../providers/replies/failures';
-import type { ChatRequest } from '../../request/schema';
-import { backoffMs } from './retry-policy';
+import { type Failure, NoAnswerError } from '../../providers/replies/failures';
+import type { Task } from '../tasks/task';
+import { Breaker } from './breaker';
+import { BudgetReservations } from './budget';
+import type { Quoter } from './charges';
+import { Executor } from './executor';
+import type { CallPorts, Try } from './ports';
+import { isTransient } from './retry-policy';
+import { RunningTask } from './running-task';
 
-/** Gets one answer by `deadline` (epoch milliseconds), trying again after failures that pass. */
-export async function ask(
-  endpoint: EndpointSpec,
-  request: ChatRequest,
-  { readSecret, deadline }: { readSecret: SecretReader; deadline: number },
-  onUsage: (usage: Usage) => void,
-): Promise<Decoded> {
-  const timeoutMs = Math.max(1, Math.ceil(deadline - Date.now()));
-  const client = new ModelClient(endpoint, { readSecret, timeoutMs });
-  const cutOff = setTimeout(() => client.close(), timeoutMs);
-  try {
-    for (let tries = 1, failures = 0; ; tries++) {
-      const { answer, failure, usage } = await client.call(request).catch(asNoAnswer);
-      if (usage) onUsage(usage);
-      if (answer) return answer;
-      if (FAILURE_KINDS[failure.code].tries > 1 && Date.now() >= deadline - 10) {
-        const summary = `No answer within ${Math.ceil(timeoutMs / 1000)} s; raise timeout or lower MaxTokens`;
-        throw new NoAnswerError({ code: 'timed_out', summary });
-      }
-      if (failure.code !== 'throttled') failures++;
-      if (failures >= FAILURE_KINDS[failure.code].tries) throw new NoAnswerError(failure);
-      const wait = backoffMs(failure, tries);
-      if (Date.now() + wait >= deadline) {
-        const summary = `${failure.summary}. The next try, in ${Math.ceil(wait / 1000)} s, would be past the timeout`;
-        throw new NoAnswerError({ ...failure, summary });
-      }
-      await sleep(wait);
-    }
-  } finally {
-    clearTimeout(cutOff);
-    await client.close();
-  }
+export interface AskOptions {
+  readonly endpoint: EndpointSpec;
+  /** When the answer is needed by, in epoch milliseconds. */
+  readonly deadline: number;
+  readonly quote: Quoter;
+  /** Told of every try, so that failures can be billed too. */
+  onTry(tried: Try): void;
 }
 
-/** A secret that cannot be read is a lack of an answer like any other, which a gate may excuse. */
-function asNoAnswer(error: unknown): never {
-  throw error instanceof UserError ? new NoAnswerError({ code: 'unauthorized', summary: error.message }) : error;
+/** An executor with one task. Returns its answer, or throws a NoAnswerError. */
+export async function ask(task: Task, options: AskOptions, ports: CallPorts): Promise<Decoded> {
+  const { endpoint, deadline, quote, onTry } = options;
+  const timeoutMs = Math.max(1, Math.ceil(deadline - Date.now()));
+  const running = new RunningTask(task);
+  const unstarted = [running];
+  let lastFailure: Failure | undefined;
+  const source = {
+    isDone: false,
+    next: () => unstarted.pop(),
+    onTry(_: unknown, tried: Try) {
+      source.isDone = tried.next === 'done';
+      lastFailure = tried.outcome.failure;
+      onTry(tried);
+    },
+  };
+  const abandon = AbortSignal.any([AbortSignal.timeout(timeoutMs), ...(ports.abandon ? [ports.abandon] : [])]);
+  const limits = { budget: new BudgetReservations({}, NOTHING), breaker: new Breaker(false, 0), maxInFlight: 1 };
+  const ending = await new Executor(
+    source,
+    { endpoint, timeoutMs, quote, ...limits, immediateRetries: 0, pauseAt: deadline },
+    { ...ports, abandon },
+  ).run();
+
+  if (ending.kind === 'done' && running.result.answer) return running.result.answer;
+  if (ending.kind === 'stopped') throw new UserError('The call was aborted', { code: 'aborted' });
+  if (ending.kind === 'failure') throw new NoAnswerError(ending.failure);
+  const failure = source.isDone ? running.result.failure : lastFailure;
+  if (!failure || (isTransient(failure) && Date.now() >= deadline - 10)) {
+    const summary = `No answer within ${Math.ceil(timeoutMs / 1000)} s; raise timeout or lower MaxTokens`;
+    throw new NoAnswerError({ code: 'timed_out', summary });
+  }
+  if (ending.kind !== 'paused') throw new NoAnswerError(failure);
+  const summary = `${failure.summary}. The next try, in ${ending.waitSeconds} s, would be past the timeout`;
+  throw new NoAnswerError({ ...failure, summary });
 }

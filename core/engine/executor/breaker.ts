@@ -1,4 +1,5 @@
 import { FAILURE_KINDS, type Failure, type FailureCode } from '../../providers/replies/failures';
+import { isTransient } from './retry-policy';
 
 const SHORT_STREAK = 20;
 const LONG_STREAK = 200;
@@ -9,7 +10,7 @@ const ROWS_OWN: readonly FailureCode[] = ['refused', 'prompt_filtered', 'too_lar
  * Notices a failure that would fail every row, such as a wrong model or a cap too small for any answer.
  *
  * Refusals come back faster than answers, so a streak of them proves nothing while calls are in flight.
- * The lane holds new rows back, and stops only if none of the calls under way succeeds.
+ * The executor holds new rows back, and stops only if none of the calls under way succeeds.
  */
 export class Breaker {
   /** The failure that seems to concern every row, if one does. */
@@ -30,17 +31,13 @@ export class Breaker {
   /** Called for a row's first failure only, so that one stubborn row is no streak. */
   public failed(failure: Failure): void {
     if (ROWS_OWN.includes(failure.code) || ++this.streak < this.limitFor(failure)) return;
-    const wayOn = isOutage(failure) ? '' : '; if only those are at fault, a higher tolerance goes past them';
+    const wayOn = isTransient(failure) ? '' : '; if only those are at fault, a higher tolerance goes past them';
     this.suspect = { ...failure, summary: `${failure.summary}. That was ${this.streak} rows in a row${wayOn}` };
   }
 
   private limitFor(failure: Failure): number {
-    if (isOutage(failure)) return SHORT_STREAK;
+    if (isTransient(failure)) return SHORT_STREAK;
     const hasWorked = this.hasAnswers && FAILURE_KINDS[failure.code].scope === 'request';
     return Math.max(hasWorked ? LONG_STREAK : SHORT_STREAK, this.toleratedRows + 1);
   }
-}
-
-function isOutage({ code }: Failure): boolean {
-  return FAILURE_KINDS[code].tries > 1;
 }

@@ -8,11 +8,18 @@ import {
   type Spend,
   tighter,
 } from '../../providers/prices/spend';
+import type { Failure } from '../../providers/replies/failures';
 
 /** Room for this many more calls is recorded ahead, whatever the recent rate. */
 const SPARE_CALLS = 8;
 /** However fast it spends, a ceiling is no more than twice this part of the share ahead, which bounds what a kill forfeits. */
 const MAX_GROWTH = 0.01;
+
+export const OVERRUN: Failure = {
+  code: 'over_budget',
+  summary:
+    'A call took more than its worst case, so the budget cannot be kept; check that the server honours MaxTokens, or raise maxInputTokens',
+};
 
 /**
  * One lane's share of a budget. A call's worst case is reserved before it is sent, and settled from its usage.
@@ -46,14 +53,11 @@ export class BudgetReservations {
     this.reserved = plus(this.reserved, worst);
   }
 
-  public settle(worst: Spend, actual: Spend): void {
+  /** Returns whether the call stayed within its worst case, in every unit that has a limit. */
+  public settle(worst: Spend, actual: Spend): boolean {
     this.reserved = minus(this.reserved, worst);
     this.spent = plus(this.spent, actual);
-  }
-
-  /** Whether a call took more than was thought possible, in a unit that has a limit. */
-  public isOverrun(worst: Spend, actual: Spend): boolean {
-    return !isWithin(
+    return isWithin(
       actual,
       mapBudget(this.share, (_, unit) => worst[unit]),
     );

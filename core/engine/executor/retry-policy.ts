@@ -1,10 +1,35 @@
-import type { Failure } from '../../providers/replies/failures';
+import { FAILURE_KINDS, type Failure } from '../../providers/replies/failures';
 
 const FIRST_BACKOFF_MS = 500;
 const MAX_BACKOFF_MS = 30_000;
+/** Tries for an unbilled failure once the endpoint has been seen to work: enough to outlast two minutes of outage. */
+const OUTAGE_TRIES = 13;
 
-/** How long to wait after the `tries`-th failed try. */
-export function backoffMs(failure: Failure, tries: number): number {
-  const backoff = Math.min(MAX_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** (tries - 1));
-  return Math.max(failure.retryAfterMs ?? 0, backoff * (0.5 + Math.random() / 2));
+export interface RetryConditions {
+  /** Whether the endpoint has answered in this run. */
+  readonly hasAnswers: boolean;
+  /** Set where the caller cannot wait for another try. */
+  readonly isLastTry?: boolean;
+}
+
+/** Whether the failure says nothing about its call, which then keeps all of its tries. */
+export function concernsEndpoint({ code }: Failure): boolean {
+  return FAILURE_KINDS[code].scope === 'endpoint';
+}
+
+/** Whether the same call may succeed later. */
+export function isTransient({ code }: Failure): boolean {
+  return FAILURE_KINDS[code].tries > 1;
+}
+
+/** Whether a call that has failed `tries` times, lastly in this way, is made again. */
+export function shouldRetry(failure: Failure, tries: number, { hasAnswers, isLastTry }: RetryConditions): boolean {
+  const kind = FAILURE_KINDS[failure.code];
+  return !isLastTry && tries < (hasAnswers && isTransient(failure) && !kind.billed ? OUTAGE_TRIES : kind.tries);
+}
+
+/** How long to wait after the `tries`-th failed try, if the first `immediate` retries need no wait. */
+export function retryDelayMs({ retryAfterMs = 0 }: Failure, tries: number, immediate: number): number {
+  const backoff = tries <= immediate ? 0 : Math.min(MAX_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** (tries - immediate - 1));
+  return Math.max(retryAfterMs, backoff * (0.5 + Math.random() / 2));
 }

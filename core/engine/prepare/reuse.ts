@@ -1,116 +1,101 @@
-import pMap, { pMapIterable } from 'p-map';
-import { type AnswerLine, LineBuffer } from '../../storage/lines';
-import { type Chunk, type Plan, settledAhead } from '../../storage/records/prepared';
-import { padded, RunFiles, STORE_CONCURRENCY } from '../../storage/run-files';
+import { pMapIterable } from 'p-map';
+import { Journal } from '../../storage/journal';
+import { padded } from '../../storage/layout';
+import type { AnswerLine } from '../../storage/lines';
+import { type Chunk, type PreparedRun, type ReuseCursor, settledAhead } from '../../storage/records/prepared';
+import { RunFiles, STORE_CONCURRENCY } from '../../storage/run-files';
+import type { Store } from '../../storage/store';
 import type { KeyIndex } from './key-index';
 
 const BUFFER_BYTES = 64 * 2 ** 20;
 
-type Cursor = NonNullable<Plan['reuse']>;
+/** An earlier run's answer, and the row of this run that it belongs to. */
+interface Match {
+  readonly row: number;
+  readonly answer: AnswerLine;
+}
 
 /**
- * Copies earlier runs' answers to the chunks whose rows they now belong to, wherever those rows have moved.
- * Each earlier chunk's key file says whether its answers are worth reading.
+ * Searches earlier runs for the answers of the rows in `index`, wherever those rows have moved, and marks them in
+ * `found`, which has a byte per row. It yields once per earlier chunk, with the cursor moved past it.
  */
-export async function reuse(run: RunFiles, plan: Plan, index: KeyIndex, shouldPause: () => boolean): Promise<void> {
-  const cursor = plan.reuse as Cursor;
-  const copier = await Copier.open(run, plan, cursor);
-  for await (const answers of earlierAnswers(run, cursor, (keys) => index.hasAny(keys, (row) => copier.wants(row)))) {
-    for (const answer of answers) {
-      if (answer.boughtAt >= cursor.boughtSince) copier.offer(index.find(answer.key), answer);
-    }
-    if (copier.isFull) await copier.flush();
-    if (settledAhead(plan) === plan.rows) break;
-    if (shouldPause()) return copier.pause();
-  }
-  await copier.flush();
-  plan.stage = 'ready';
-  plan.reuse = undefined;
-}
-
-/** The answers of each earlier chunk in turn; none where it is not wanted. Moves the cursor past what it yields. */
-export async function* earlierAnswers(
-  { store }: Pick<RunFiles, 'store'>,
-  cursor: Pick<Cursor, 'runs' | 'chunk'>,
-  isWanted: (keys: Buffer) => boolean,
-): AsyncIterable<AnswerLine[]> {
+export async function* findAnswers(
+  store: Store,
+  index: KeyIndex,
+  cursor: ReuseCursor,
+  found: Uint8Array,
+): AsyncIterable<Match[]> {
+  const isWanted = (row: number): boolean => found[row] === 0;
   for (; cursor.runs.length > 0; cursor.runs.shift(), cursor.chunk = 0) {
     const earlier = new RunFiles(store, cursor.runs[0] as string);
-    // Reading its plan refuses a format that this release does not know.
-    if ((await earlier.findPlan())?.stage !== 'ready') continue;
-    const prefix = earlier.key('keys/');
-    const chunks = (await store.list(prefix))
-      .map(({ key }) => Number(key.slice(prefix.length)))
-      .filter((chunk) => chunk >= cursor.chunk);
-    const readKeys = async (chunk: number) => ({ chunk, keys: await store.read(earlier.chunkKey('keys', chunk)) });
-    for await (const { chunk, keys } of pMapIterable(chunks, readKeys, { concurrency: STORE_CONCURRENCY })) {
+    for await (const { chunk, keys } of keyFilesOf(earlier, cursor.chunk)) {
       cursor.chunk = chunk + 1;
-      if (!keys || !isWanted(keys)) yield [];
-      else
-        yield (await Promise.all([earlier.readAnswers('answers', chunk), earlier.readAnswers('reused', chunk)])).flat();
+      const matches: Match[] = [];
+      // The key file says whether the chunk's answers are worth reading.
+      for (const answer of keys && index.hasAny(keys, isWanted) ? await earlier.readAllAnswers(chunk) : []) {
+        const row = index.find(answer.key);
+        if (!isWanted(row) || answer.boughtAt < cursor.boughtSince) continue;
+        found[row] = 1;
+        matches.push({ row, answer });
+      }
+      yield matches;
     }
   }
 }
 
-class Copier {
-  public static async open(run: RunFiles, plan: Plan, cursor: Cursor): Promise<Copier> {
-    const found = cursor.parts > 0 && (await run.store.read(run.key(`reused/found-${cursor.parts}`)));
-    return new Copier(run, plan, cursor, found || Buffer.alloc(plan.rows));
-  }
+async function* keyFilesOf(run: RunFiles, firstChunk: number): AsyncIterable<{ chunk: number; keys?: Buffer }> {
+  // Reading this first refuses a format that this release does not know.
+  const prepared = await run.findPrepared();
+  if (prepared?.stage !== 'ready') return;
+  const read = async (chunk: number) => ({ chunk, keys: await run.store.read(run.keys.chunk('keys', chunk)) });
+  yield* pMapIterable([...prepared.chunks.keys()].slice(firstChunk), read, { concurrency: STORE_CONCURRENCY });
+}
 
-  private readonly chunkOfRow: Uint32Array;
-  private readonly firstRows: number[] = [];
-  private readonly waiting = new Map<number, LineBuffer>();
-  private bytes = 0;
+/** Copies earlier runs' answers to the chunks whose rows they now belong to, until it is done or must pause. */
+export async function copyAnswers(
+  files: RunFiles,
+  prepared: PreparedRun,
+  index: KeyIndex,
+  shouldPause: () => boolean,
+): Promise<void> {
+  const { store, keys } = files;
+  const cursor = prepared.reuse as ReuseCursor;
+  const found = (cursor.parts > 0 && (await store.read(keys.foundRows(cursor.parts)))) || Buffer.alloc(prepared.rows);
+  const placeOf = rowPlaces(prepared);
+  const journal = new Journal(files);
+  // Numbered, so that a step that is taken again after a kill replaces its parts.
+  const flush = (): Promise<void> => journal.flush(padded(cursor.parts++));
 
-  private constructor(
-    private readonly run: RunFiles,
-    private readonly plan: Plan,
-    private readonly cursor: Cursor,
-    /** A byte per row: whether it has its answer. */
-    private readonly found: Buffer,
-  ) {
-    this.chunkOfRow = new Uint32Array(plan.rows);
-    let first = 0;
-    for (const [chunk, { rows }] of plan.chunks.entries()) {
-      this.firstRows.push(first);
-      this.chunkOfRow.fill(chunk, first, first + rows);
-      first += rows;
+  for await (const matches of findAnswers(store, index, cursor, found)) {
+    for (const { row, answer } of matches) {
+      const place = placeOf(row);
+      (prepared.chunks[place.chunk] as Chunk).reused++;
+      prepared.oldestAnswer = Math.min(prepared.oldestAnswer ?? answer.boughtAt, answer.boughtAt);
+      journal.append('reused', place.chunk, answer.movedTo(place.row));
     }
+    if (journal.bytes > BUFFER_BYTES) await flush();
+    if (settledAhead(prepared) === prepared.rows) break;
+    if (!shouldPause()) continue;
+    await flush();
+    return store.write(keys.foundRows(cursor.parts), found);
   }
+  await flush();
+  prepared.stage = 'ready';
+  prepared.reuse = undefined;
+}
 
-  public get isFull(): boolean {
-    return this.bytes > BUFFER_BYTES;
+/** From a row's number in the dataset to its chunk and its place there. */
+function rowPlaces({ rows, chunks }: PreparedRun): (row: number) => { chunk: number; row: number } {
+  const chunkOfRow = new Uint32Array(rows);
+  const firstRows: number[] = [];
+  let first = 0;
+  for (const [chunk, { rows: count }] of chunks.entries()) {
+    firstRows.push(first);
+    chunkOfRow.fill(chunk, first, first + count);
+    first += count;
   }
-
-  public wants(row: number): boolean {
-    return this.found[row] === 0;
-  }
-
-  public offer(row: number, answer: AnswerLine): void {
-    if (!this.wants(row)) return;
-    this.found[row] = 1;
-    const chunk = this.chunkOfRow[row] as number;
-    (this.plan.chunks[chunk] as Chunk).reused++;
-    this.plan.oldestAnswer = Math.min(this.plan.oldestAnswer ?? answer.boughtAt, answer.boughtAt);
-    const line = answer.movedTo(row - (this.firstRows[chunk] as number));
-    const lines = this.waiting.get(chunk) ?? new LineBuffer();
-    this.waiting.set(chunk, lines);
-    lines.append(line);
-    this.bytes += answer.bytes;
-  }
-
-  public async flush(): Promise<void> {
-    const part = padded(this.cursor.parts++);
-    const write = ([chunk, lines]: [number, LineBuffer]) =>
-      this.run.store.write(this.run.chunkKey('reused', chunk, part), lines.content);
-    await pMap(this.waiting, write, { concurrency: STORE_CONCURRENCY });
-    this.waiting.clear();
-    this.bytes = 0;
-  }
-
-  public async pause(): Promise<void> {
-    await this.flush();
-    await this.run.store.write(this.run.key(`reused/found-${this.cursor.parts}`), this.found);
-  }
+  return (row) => {
+    const chunk = chunkOfRow[row] as number;
+    return { chunk, row: row - (firstRows[chunk] as number) };
+  };
 }

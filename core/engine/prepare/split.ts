@@ -1,18 +1,17 @@
 import { hash } from 'node:crypto';
 import { pMapIterable } from 'p-map';
-import { toleratedRows } from '../../contracts/run';
-import { QuotingError, UserError } from '../../errors';
+import type { Dataset } from '../../datasets/dataset';
 import type { Budget } from '../../providers/prices/spend';
 import { outputCapOf } from '../../providers/prices/worst-case';
 import type { ChatRequest } from '../../request/schema';
 import { ledgerKeys } from '../../storage/ledger-key';
 import { LineBuffer, RowLine } from '../../storage/lines';
-import type { Plan } from '../../storage/records/prepared';
+import type { PreparedRun } from '../../storage/records/prepared';
 import { type RunFiles, STORE_CONCURRENCY } from '../../storage/run-files';
+import { checkAllRows, checkRow } from './check-rows';
 import { KeyIndex } from './key-index';
-import { survey } from './price-and-columns';
 import { requestMaker } from './requests';
-import { type Dataset, plannedRows } from './rows';
+import { preparedRows } from './rows';
 
 const CHUNK_ROWS = 5000;
 /** A chunk's rows and answers must fit in memory together, several times over. */
@@ -21,67 +20,67 @@ const ROW_WEIGHT = 4;
 const BYTES_PER_TOKEN = 4;
 const BYTES_PER_LOGPROB = 80;
 const TOKENS_WITHOUT_CAP = 4096;
-const MAX_ERRORS = 10;
 export const NO_REQUEST = '0'.repeat(32);
 
-export interface CutOptions {
+export interface SplitOptions {
   /** Every limit that the run is under, so that a request that none could hold for is refused now. */
   readonly budget: Budget;
   readonly shouldPause: () => boolean;
 }
 
-/** The keys of the rows that are cut so far. */
-export async function loadIndex(run: RunFiles, plan: Plan): Promise<KeyIndex> {
+/** The keys of the rows that are in chunks so far. */
+export async function loadIndex({ store, keys }: RunFiles, { chunks }: PreparedRun): Promise<KeyIndex> {
   const index = new KeyIndex();
-  const read = async (chunk: number) => (await run.store.read(run.chunkKey('keys', chunk))) as Buffer;
-  for await (const keys of pMapIterable(plan.chunks.keys(), read, { concurrency: STORE_CONCURRENCY }))
-    index.addAll(keys);
+  const read = async (chunk: number) => (await store.read(keys.chunk('keys', chunk))) as Buffer;
+  for await (const keyFile of pMapIterable(chunks.keys(), read, { concurrency: STORE_CONCURRENCY }))
+    index.addAll(keyFile);
   return index;
 }
 
-/** Checks every row and cuts the dataset into chunks, going on from where `plan` stands. It spends nothing. */
-export async function cut(
-  run: RunFiles,
-  plan: Plan,
+/** Checks every row and stores the dataset as chunks, going on from where `prepared` stands. It spends nothing. */
+export async function splitIntoChunks(
+  files: RunFiles,
+  prepared: PreparedRun,
   index: KeyIndex,
   dataset: Dataset | undefined,
-  options: CutOptions,
+  options: SplitOptions,
 ): Promise<void> {
-  const { spec } = plan;
+  const { spec } = prepared;
   const maker = requestMaker(spec);
   const keyOf = ledgerKeys(spec.endpoint, spec.revision);
-  plan.shared = maker.shared;
+  prepared.shared = maker.shared;
   let lines = new LineBuffer();
   let answerBytes = 0;
   let writing: Promise<unknown> = Promise.resolve();
 
   const closeChunk = async (): Promise<void> => {
-    const chunk = plan.chunks.length;
-    const keys = index.keysFrom(plan.rows);
+    const chunk = prepared.chunks.length;
+    const keys = index.keysFrom(prepared.rows);
     const text = lines.content;
-    plan.chunks.push({ rows: index.size - plan.rows, reused: 0 });
-    plan.rows = index.size;
-    plan.fingerprint = hash('sha256', Buffer.concat([Buffer.from(plan.fingerprint), keys])).slice(0, 32);
+    prepared.chunks.push({ rows: index.size - prepared.rows, reused: 0 });
+    prepared.rows = index.size;
+    prepared.fingerprint = hash('sha256', Buffer.concat([Buffer.from(prepared.fingerprint), keys])).slice(0, 32);
     lines = new LineBuffer(2 * text.length);
     answerBytes = 0;
-    // One chunk is written while the next is read. Its failure surfaces at the next await.
+    // One chunk is written while the next is read. Its error surfaces at the next await.
     await writing;
     writing = Promise.all([
-      run.store.write(run.chunkKey('rows', chunk), text),
-      run.store.write(run.chunkKey('keys', chunk), keys),
+      files.store.write(files.keys.chunk('rows', chunk), text),
+      files.store.write(files.keys.chunk('keys', chunk), keys),
     ]);
     writing.catch(() => {});
   };
 
   try {
-    for await (const rows of plannedRows(spec, maker, dataset, plan.rows)) {
-      for (const { facts, made } of rows) {
-        if (made) survey(plan, made, facts.id, options.budget);
-        else noteError(plan, facts.error as string);
-        const key = index.add(made ? keyOf(made.request) : NO_REQUEST);
-        lines.append(RowLine.format(key, facts, made ? JSON.stringify(made.own) : ''));
-        answerBytes += made ? longestAnswer(made.request) : 0;
-        if (index.size - plan.rows < CHUNK_ROWS && lines.bytes * ROW_WEIGHT + answerBytes < CHUNK_BYTES) continue;
+    for await (const rows of preparedRows(spec, maker, dataset, prepared.rows)) {
+      for (const row of rows) {
+        const { facts, rendered } = row;
+        const error = checkRow(prepared, row, options.budget);
+        if (error) throw error;
+        const key = index.add(rendered ? keyOf(rendered.request) : NO_REQUEST);
+        lines.append(RowLine.format(key, facts, rendered ? JSON.stringify(rendered.own) : ''));
+        answerBytes += rendered ? longestAnswer(rendered.request) : 0;
+        if (index.size - prepared.rows < CHUNK_ROWS && lines.bytes * ROW_WEIGHT + answerBytes < CHUNK_BYTES) continue;
         await closeChunk();
         if (options.shouldPause()) return;
       }
@@ -90,31 +89,12 @@ export async function cut(
   } finally {
     await writing;
   }
-  if (plan.unreadable > toleratedRows(spec.tolerance, plan.rows))
-    throw unreadable(plan, `${plan.unreadable} of ${plan.rows}`);
-  if (plan.rows === 0 && !spec.allowEmpty) {
-    throw new UserError(
-      'The dataset has no rows; check that its export has finished, or allow that (allowEmpty, --allow-empty)',
-    );
-  }
-  plan.stage = 'reusing';
+  const error = checkAllRows(prepared);
+  if (error) throw error;
+  prepared.stage = 'reusing';
 }
 
 function longestAnswer(request: ChatRequest): number {
   const perToken = BYTES_PER_TOKEN + (request.logprobs ? BYTES_PER_LOGPROB * (1 + (request.top_logprobs ?? 0)) : 0);
   return (outputCapOf(request) ?? TOKENS_WITHOUT_CAP * (request.n ?? 1)) * perToken;
-}
-
-function noteError(plan: Plan, error: string): void {
-  plan.unreadable++;
-  if (plan.errors.length < MAX_ERRORS) plan.errors.push(error);
-  // With a share, only the end of the dataset can tell.
-  else if (plan.unreadable > toleratedRows(plan.spec.tolerance, Number.MAX_SAFE_INTEGER)) {
-    throw unreadable(plan, `At least ${plan.unreadable}`);
-  }
-}
-
-function unreadable({ errors }: Plan, count: string): QuotingError {
-  const summary = `${count} rows cannot be used, so nothing was sent. Correct them, or set a tolerance (--tolerate)`;
-  return new QuotingError(summary, [`${summary}:`, ...errors].join('\n'));
 }

@@ -1,11 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry from 'p-retry';
+import type { Ending } from '../../storage/records/round';
 import { Wakeup } from '../executor/wakeup';
 
 const INTERVAL_MS = 1000;
 /** No new call goes out while answers older than this are unsaved, which bounds what a kill can lose. */
 const MAX_UNSAVED_MS = 1800;
-const PATIENCE_MS = 60_000;
-const RETRY_MS = 250;
+const RETRIES = { retries: Number.POSITIVE_INFINITY, factor: 1, minTimeout: 250, maxRetryTime: 60_000 };
 
 /** Saves a lane's state every second, and sooner on request. It outlasts a store that fails for a while. */
 export class Checkpoints {
@@ -15,7 +15,7 @@ export class Checkpoints {
   private isClosing = false;
 
   public constructor(
-    private readonly save: (isLast: boolean) => Promise<void>,
+    private readonly save: (ending?: Ending) => Promise<void>,
     /** Told after each save, and of the error that made it give up. */
     private readonly onSave: (error?: unknown) => void,
   ) {
@@ -26,39 +26,32 @@ export class Checkpoints {
     return now - this.savedUpTo > MAX_UNSAVED_MS;
   }
 
-  public hurry(): void {
+  public saveSoon(): void {
     this.wakeup.wake();
   }
 
   /** Saves for the last time. */
-  public async close(): Promise<void> {
+  public async close(ending: Ending): Promise<void> {
     this.isClosing = true;
-    this.hurry();
+    this.saveSoon();
     await this.loop;
-    await this.saveWithRetries(true);
+    await this.saveWithRetries(ending);
   }
 
   private async keepSaving(): Promise<void> {
     for (;;) {
       await this.wakeup.sleep(this.savedUpTo + INTERVAL_MS - performance.now());
       if (this.isClosing) return;
-      await this.saveWithRetries(false);
+      await this.saveWithRetries();
       this.onSave();
     }
   }
 
-  private async saveWithRetries(isLast: boolean): Promise<void> {
-    const giveUpAt = performance.now() + PATIENCE_MS;
-    for (;;) {
+  private saveWithRetries(ending?: Ending): Promise<void> {
+    return pRetry(async () => {
       const startedAt = performance.now();
-      try {
-        await this.save(isLast);
-        this.savedUpTo = startedAt;
-        return;
-      } catch (error) {
-        if (performance.now() > giveUpAt) throw error;
-        await sleep(RETRY_MS);
-      }
-    }
+      await this.save(ending);
+      this.savedUpTo = startedAt;
+    }, RETRIES);
   }
 }

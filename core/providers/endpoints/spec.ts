@@ -55,3 +55,8 @@ export interface EndpointSpec {
   readonly caBundle?: string;
   readonly allowInsecureHttp?: boolean;
 }
+
+export function secretsOf({ apiKey, entra, serviceKey, secretHeaders = {}, proxy }: EndpointSpec): SecretReference[] {
+  const all = [apiKey, entra?.clientSecret, serviceKey, proxy?.credentials, ...Object.values(secretHeaders)];
+  return all.filter((secret) => secret !== undefined);
+}

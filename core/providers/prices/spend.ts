@@ -3,6 +3,13 @@ export interface Spend {
   readonly usd: number;
 }
 
+/** What a provider reported for some calls. `usd` is absent where a model has no price. */
+export interface Bill {
+  readonly inputTokens: number;
+  readonly outputTokens: number;
+  readonly usd?: number;
+}
+
 /** A unit that is left out has no limit. */
 export type Budget = Partial<Spend>;
 
@@ -34,6 +41,10 @@ export function mapBudget(budget: Budget, map: (limit: number, unit: keyof Spend
     tokens: tokens === undefined ? undefined : map(tokens, 'tokens'),
     usd: usd === undefined ? undefined : map(usd, 'usd'),
   };
+}
+
+export function budgetLeft(budget: Budget, spent: Spend): Budget {
+  return mapBudget(budget, (limit, unit) => Math.max(0, limit - spent[unit]));
 }
 
 /** The lower limit in each unit. */

@@ -20,6 +20,7 @@ export const FAILURE_KINDS = {
   not_granted: { tries: 6, scope: 'either', billed: false },
   unauthorized: { tries: 1, scope: 'endpoint', billed: false },
   no_credit: { tries: 1, scope: 'endpoint', billed: false },
+  over_budget: { tries: 1, scope: 'endpoint', billed: false },
   wrong_address: { tries: 1, scope: 'endpoint', billed: false },
   forbidden: { tries: 1, scope: 'either', billed: false },
   not_found: { tries: 1, scope: 'either', billed: false },
@@ -63,6 +64,6 @@ export function describeFailure({ summary, detail }: Failure): string {
 /** The model gave no usable answer. */
 export class NoAnswerError extends QuotingError {
   public constructor(public readonly failure: Failure) {
-    super(failure.summary, describeFailure(failure));
+    super(failure.summary, describeFailure(failure), failure.code);
   }
 }

@@ -1,9 +1,9 @@
 import { describeExpectation, type ExpectationSpec } from '../../gates/expectations';
 import { shorten } from '../../json';
-import type { Plan } from '../../storage/records/prepared';
+import type { PreparedRun } from '../../storage/records/prepared';
 import type { LaneRecord } from '../../storage/records/round';
+import type { Summary } from '../../storage/records/summary';
 import type { RunFiles } from '../../storage/run-files';
-import type { Summary } from '../summary';
 import type { BudgetUse, Quota, Report } from './data';
 import { fieldSpreads } from './fields';
 import { mergeLatencies, mergeTimelines } from './lanes';
@@ -19,18 +19,18 @@ export interface ReportOptions {
 
 export async function gatherReport(
   run: RunFiles,
-  plan: Plan,
+  prepared: PreparedRun,
   summary: Summary,
   options: ReportOptions,
 ): Promise<Report> {
   const { title, attempt, showText } = options;
   const { rows, succeeded, rejected, failed, skipped, reused, throttled } = summary;
   const { inputTokens, outputTokens, usd, savedUsd } = summary;
-  const textLength = showText ? textLengthFor(plan.rows) : undefined;
+  const textLength = showText ? textLengthFor(prepared.rows) : undefined;
   const lanes = await run.readLanes();
-  const sample = await sampleRows(run, plan, summary, attempt, (row) => showRow(row, textLength));
-  const model = plan.spec.model ?? plan.shared.model;
-  const expectations = plan.spec.gate?.expectations ?? [];
+  const sample = await sampleRows(run, prepared, summary, attempt, (row) => showRow(row, textLength));
+  const model = prepared.spec.model ?? prepared.shared.model;
+  const expectations = prepared.spec.gate?.expectations ?? [];
   return {
     title,
     run: run.id,
@@ -43,7 +43,10 @@ export async function gatherReport(
     totals: { rows, succeeded, rejected, failed, skipped, reused, throttled, inputTokens, outputTokens, usd, savedUsd },
     budgets: budgetUses(summary),
     timeline: mergeTimelines(lanes),
-    quotas: { requests: quotaOf('requestsPerMinute', plan, lanes), tokens: quotaOf('tokensPerMinute', plan, lanes) },
+    quotas: {
+      requests: quotaOf('requestsPerMinute', prepared, lanes),
+      tokens: quotaOf('tokensPerMinute', prepared, lanes),
+    },
     latencies: mergeLatencies(lanes),
     errors: summary.errors.map(({ code, cause, count, examples }) => ({
       code,
@@ -58,7 +61,7 @@ export async function gatherReport(
       label: showText ? `Expected ${describeExpectation(expectation)}` : withoutValues(expectation, index),
       passed: succeeded - (summary.missed[index] ?? 0),
     })),
-    passRate: plan.spec.passRate ?? 1,
+    passRate: prepared.spec.passRate ?? 1,
     fields: fieldSpreads(sample.map(({ fields }) => fields)),
     rows: withExamples(
       sample.map(({ row }) => row),
@@ -76,8 +79,12 @@ function budgetUses({ budget, counted }: Summary): BudgetUse[] {
 }
 
 /** The lower of the user's ceiling and what the provider last advertised. Lanes share both. */
-function quotaOf(unit: 'requestsPerMinute' | 'tokensPerMinute', plan: Plan, lanes: LaneRecord[]): Quota | undefined {
-  const stated = plan.spec.limits?.[unit];
+function quotaOf(
+  unit: 'requestsPerMinute' | 'tokensPerMinute',
+  prepared: PreparedRun,
+  lanes: LaneRecord[],
+): Quota | undefined {
+  const stated = prepared.spec.limits?.[unit];
   const advertised = lanes.map(({ tally }) => tally.quota?.[unit]).findLast(Boolean);
   if (stated && (!advertised || stated < advertised)) return { perMinute: stated, isStated: true };
   return advertised ? { perMinute: advertised, isStated: false } : undefined;

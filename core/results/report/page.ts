@@ -1,16 +1,21 @@
 import { hash } from 'node:crypto';
 import { escapeUTF8 } from 'entities/escape';
-import type { Plan } from '../../storage/records/prepared';
+import type { PreparedRun } from '../../storage/records/prepared';
+import type { Summary } from '../../storage/records/summary';
 import type { RunFiles } from '../../storage/run-files';
-import type { Summary } from '../summary';
 import { gatherReport, type ReportOptions } from './gather';
 
 /** The code under browser/, which scripts/bundles.mts builds first. */
 const { script, style }: { script: string; style: string } = require('../../../.cache/report-browser.json');
 
 /** One HTML page about a run, which loads nothing else. */
-export async function reportPage(run: RunFiles, plan: Plan, summary: Summary, options: ReportOptions): Promise<string> {
-  const report = await gatherReport(run, plan, summary, options);
+export async function reportPage(
+  run: RunFiles,
+  prepared: PreparedRun,
+  summary: Summary,
+  options: ReportOptions,
+): Promise<string> {
+  const report = await gatherReport(run, prepared, summary, options);
   const heading = escapeUTF8(`${report.title}: ${report.status.replace('_', ' ')}`);
   return `<!doctype html>
 <html lang="en">

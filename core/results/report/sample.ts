@@ -1,10 +1,10 @@
 import pMap from 'p-map';
 import type { CompletionMessage } from '../../providers/replies/answer';
 import type { RowLine } from '../../storage/lines';
-import type { Plan } from '../../storage/records/prepared';
+import type { PreparedRun } from '../../storage/records/prepared';
+import type { Summary } from '../../storage/records/summary';
 import type { RunFiles } from '../../storage/run-files';
 import { type CollectedRow, chunkResults } from '../row-results';
-import type { Summary } from '../summary';
 
 /** A run with no more rows than this is shown whole. */
 const MAX_WHOLE = 2000;
@@ -28,23 +28,23 @@ export function sampleSize(rows: number): number {
 /** Rows from all over the run, in order, and among them some that went wrong. */
 export async function sampleRows<Kept>(
   run: RunFiles,
-  plan: Plan,
+  prepared: PreparedRun,
   summary: Summary,
   attempt: number,
   /** Reduces a row to what the page needs, so that long answers do not pile up in memory. */
   keep: (row: SampledRow) => Kept,
 ): Promise<Kept[]> {
-  const isWhole = plan.rows <= MAX_WHOLE;
-  const count = plan.chunks.length;
+  const isWhole = prepared.rows <= MAX_WHOLE;
+  const count = prepared.chunks.length;
   const wanted = Math.min(CHUNKS.max, Math.max(CHUNKS.min, Math.round(count * CHUNKS.share)));
   const typicalChunks = spreadOver(count, isWhole ? count : wanted);
-  const rowsInThem = typicalChunks.reduce((sum, chunk) => sum + (plan.chunks[chunk]?.rows ?? 0), 0);
-  const share = sampleSize(plan.rows) / rowsInThem;
+  const rowsInThem = typicalChunks.reduce((sum, chunk) => sum + (prepared.chunks[chunk]?.rows ?? 0), 0);
+  const share = sampleSize(prepared.rows) / rowsInThem;
   const examples = [...summary.rejections, ...summary.errors.flatMap((group) => group.examples)];
   const exampleIds = new Set(examples.map(({ id }) => id));
 
   const sampleChunk = async (chunk: number): Promise<Kept[]> => {
-    const { lines, failed, resultOf } = await chunkResults(run, plan, attempt, chunk);
+    const { lines, failed, resultOf } = await chunkResults(run, prepared, attempt, chunk);
     const typical = new Set(typicalChunks.includes(chunk) ? scattered(lines.length, share) : []);
     const named = exampleIds.size > 0 ? placesOf(exampleIds, lines) : [];
     const places = [...new Set([...typical, ...failed.slice(0, FAILED_ROWS_PER_CHUNK), ...named])].sort(
@@ -54,12 +54,12 @@ export async function sampleRows<Kept>(
       keep({
         result: resultOf(place),
         isTypical: typical.has(place),
-        messages: messagesOf(plan, lines[place] as RowLine),
+        messages: messagesOf(prepared, lines[place] as RowLine),
       }),
     );
   };
 
-  const failing = (await run.store.folders(run.key(`failures/${attempt}/`))).map(Number);
+  const failing = (await run.store.folders(run.keys.folder(`failures/${attempt}`))).map(Number);
   const oneFailing = failing.some((chunk) => typicalChunks.includes(chunk)) ? [] : failing.slice(0, 1);
   const chunks = [...typicalChunks, ...oneFailing].sort((a, b) => a - b);
   return (await pMap(chunks, sampleChunk, { concurrency: 2 })).flat();
@@ -80,6 +80,6 @@ function placesOf(ids: Set<string>, lines: RowLine[]): number[] {
   return lines.flatMap(({ facts }, place) => (ids.has(facts.id) ? [place] : [])).slice(0, ids.size);
 }
 
-function messagesOf({ shared }: Plan, { request }: RowLine): CompletionMessage[] {
+function messagesOf({ shared }: PreparedRun, { request }: RowLine): CompletionMessage[] {
   return request ? (JSON.parse(request).messages ?? shared.messages) : [];
 }

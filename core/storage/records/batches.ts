@@ -3,11 +3,7 @@ import type { BatchApiSpec } from '../../providers/endpoints/batch-api';
 import type { EndpointSpec } from '../../providers/endpoints/spec';
 import type { Spend } from '../../providers/prices/spend';
 import type { Failure } from '../../providers/replies/failures';
-import { readRecord, type Store } from '../store';
 import type { Ending, Round } from './round';
-
-export const BATCHES_PREFIX = 'batches/';
-export const RECORD_KEY = `${BATCHES_PREFIX}record.json`;
 
 /** A row of the dataset, in a pass that goes through it once per model. */
 export interface Place {
@@ -17,7 +13,7 @@ export interface Place {
 }
 
 export interface OpenBatch extends Submission {
-  /** Each batch keeps its books as a lane of the round. */
+  /** Each batch records its spend as a lane of the round. */
   readonly lane: number;
   readonly rows: number;
   readonly worst: Spend;
@@ -44,7 +40,7 @@ export interface BatchApiSummary {
  * replaces it only once none is open. Each change is stored before the provider is asked to act on it.
  */
 export interface BatchRecord {
-  readonly version: 1;
+  readonly version: 2;
   readonly run: string;
   readonly fingerprint: string;
   readonly round: Round;
@@ -57,33 +53,19 @@ export interface BatchRecord {
   /** Where the next batch begins. */
   next: Place;
   /** Whether rows before `next` came back without a result, and so need another pass. */
-  hasLeftovers: boolean;
+  hasOpenRows: boolean;
   /** Set where this pass skipped rows that were too few for a batch, and says so. */
   tooFew?: string;
   /** These two shrink to what the provider's queue takes, and grow again with each batch that it answers. */
   maxRows: number;
   maxOpen?: number;
   /** How often in a row the only open batch ended with no result at all. */
-  setbacks: number;
+  emptyBatches: number;
   /** How many polls in a row have failed. */
-  misses: number;
-  lastMiss?: Failure;
+  failedPolls: number;
+  lastPollFailure?: Failure;
   /** Why no further batch is submitted. */
-  halt?: Failure;
+  haltedBy?: Failure;
   /** How the round ended. `paused` hands the remaining rows to live calls. */
   ending?: Ending;
-}
-
-export function findBatchRecord(store: Store): Promise<BatchRecord | undefined> {
-  return readRecord<BatchRecord>(store, RECORD_KEY, 1);
-}
-
-export async function hasOpenBatches(store: Store): Promise<boolean> {
-  return Boolean((await findBatchRecord(store))?.open.length);
-}
-
-/** The record, if it is this run's. */
-export async function batchRecordOf({ store, id }: { store: Store; id: string }): Promise<BatchRecord | undefined> {
-  const record = await findBatchRecord(store);
-  return record?.run === id ? record : undefined;
 }

@@ -1,7 +1,6 @@
 import type { RunSpec } from '../../contracts/run';
 import type { JsonObject } from '../../json';
 import type { Price } from '../../providers/prices/rates';
-import type { ResultShape } from '../../results/columns';
 
 export interface Chunk {
   readonly rows: number;
@@ -9,12 +8,12 @@ export interface Chunk {
   reused: number;
 }
 
-/** A run's fixed spec, and how its dataset was cut. While it is being made, it is also the planner's cursor. */
-export interface Plan {
+/** A run's fixed spec, and how its dataset was split. Until it is ready, it is also the cursor of that work. */
+export interface PreparedRun {
   /** Also the version of the run's ledger files. */
-  readonly version: 1;
+  readonly version: 2;
   readonly spec: RunSpec;
-  stage: 'cutting' | 'reusing' | 'ready';
+  stage: 'splitting' | 'reusing' | 'ready';
   readonly chunks: Chunk[];
   rows: number;
   unreadable: number;
@@ -32,17 +31,28 @@ export interface Plan {
   isUnbounded?: boolean;
   /** Names the run's requests as a whole: the key by which its verdict is waived. */
   fingerprint: string;
+  /** The first run of the series whose budget it shares, if it is in one. */
+  series?: string;
   /** When the oldest reused answer was bought, in epoch seconds. */
   oldestAnswer?: number;
   /** The earlier runs still to search for answers, newest first, and how far the first has been searched. */
-  reuse?: { runs: string[]; chunk: number; parts: number; readonly boughtSince: number };
+  reuse?: ReuseCursor;
 }
 
-export function newPlan(spec: RunSpec): Plan {
+export interface ReuseCursor {
+  readonly runs: string[];
+  /** Older answers are not reused. In epoch seconds. */
+  readonly boughtSince: number;
+  chunk: number;
+  /** How many parts of copied answers have been written. */
+  parts: number;
+}
+
+export function newPreparedRun(spec: RunSpec): PreparedRun {
   return {
-    version: 1,
+    version: 2,
     spec,
-    stage: 'cutting',
+    stage: 'splitting',
     chunks: [],
     rows: 0,
     unreadable: 0,
@@ -62,15 +72,32 @@ export function newPlan(spec: RunSpec): Plan {
   };
 }
 
-export function reusedRows(plan: Plan): number {
-  return plan.chunks.reduce((sum, chunk) => sum + chunk.reused, 0);
+export function reusedRows(prepared: PreparedRun): number {
+  return prepared.chunks.reduce((sum, chunk) => sum + chunk.reused, 0);
 }
 
 /** Rows that need no call. */
-export function settledAhead(plan: Plan): number {
-  return reusedRows(plan) + plan.unreadable;
+export function settledAhead(prepared: PreparedRun): number {
+  return reusedRows(prepared) + prepared.unreadable;
 }
 
-export function isPriced({ prices }: Plan): boolean {
+/** The models that its rows ask for, in the order in which they first do. */
+export function modelsOf({ prices }: PreparedRun): string[] {
+  return [...new Set(Object.keys(prices).map((key) => key.split('|').slice(0, -2).join('|')))];
+}
+
+export function isPriced({ prices }: PreparedRun): boolean {
   return !Object.values(prices).includes(null);
+}
+
+/** What decides the columns, so that every line of a file has the same ones. */
+export interface ResultShape {
+  carried: string[];
+  /** The top-level fields of the answer's JSON Schema, if it has one. */
+  fields: string[];
+  /** Whether answers are JSON. */
+  json: boolean;
+  tools: boolean;
+  choices: number;
+  expectations: boolean;
 }

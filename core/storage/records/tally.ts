@@ -32,14 +32,21 @@ export function newTally(): Tally {
 }
 
 export function sumCounts(all: readonly Counts[]): Counts {
-  const sum = (name: keyof Counts): number => all.reduce((total, counts) => total + counts[name], 0);
+  return countsFrom((name) => all.reduce((total, counts) => total + counts[name], 0));
+}
+
+export function countsSince(earlier: Counts, later: Counts): Counts {
+  return countsFrom((name) => later[name] - earlier[name]);
+}
+
+function countsFrom(count: (name: keyof Counts) => number): Counts {
   return {
-    answered: sum('answered'),
-    failed: sum('failed'),
-    throttled: sum('throttled'),
-    inputTokens: sum('inputTokens'),
-    outputTokens: sum('outputTokens'),
-    usd: sum('usd'),
+    answered: count('answered'),
+    failed: count('failed'),
+    throttled: count('throttled'),
+    inputTokens: count('inputTokens'),
+    outputTokens: count('outputTokens'),
+    usd: count('usd'),
   };
 }
 
@@ -59,7 +66,7 @@ export function latencyOfStep(step: number): number {
 }
 
 /** Adds the present to the timeline, which stays short by dropping the sample closest to its neighbours. */
-export function sample(tally: Tally): void {
+export function addToTimeline(tally: Tally): void {
   const { timeline } = tally;
   timeline.push({ at: Date.now(), ...sumCounts([tally]) });
   if (timeline.length <= MAX_SAMPLES) return;

@@ -1,2 +1,0 @@
-/** By default the AWS SDK waits for ever on a silent connection. */
-export const AWS_TIMEOUTS = { connectionTimeout: 5000, socketTimeout: 30_000 };

@@ -1,0 +1,142 @@
+// The types of `cdk-chat-completions/engine`. They import nothing, so that a program needs no other package's types.
+
+/** A model's address and credentials. With none of `baseUrl` and `server`, it is OPENAI_BASE_URL or OpenAI, with OPENAI_API_KEY. */
+export interface Endpoint {
+  readonly baseUrl?: string;
+  /** The key itself, or SAP's service key as JSON text. It is never stored. */
+  readonly apiKey?: string;
+  /** Names a service, or says what is at `baseUrl`. */
+  readonly server?:
+    | 'openai'
+    | 'azure'
+    | 'bedrock'
+    | 'sap'
+    | 'sap-converse'
+    | 'sap-mistral'
+    | 'anthropic'
+    | 'gemini'
+    | 'mistral'
+    | 'openrouter'
+    | 'ollama'
+    | 'vllm'
+    | 'llama.cpp'
+    | 'generic';
+  /** Uses the Responses API. */
+  readonly responses?: boolean;
+  /** For Azure and SAP. */
+  readonly deployment?: string;
+  readonly apiVersion?: string;
+  /** For SAP. */
+  readonly resourceGroup?: string;
+  /** For Bedrock: its Region, a role to assume, and a guardrail as `ID:VERSION`. */
+  readonly region?: string;
+  readonly roleArn?: string;
+  readonly guardrail?: string;
+  readonly headers?: Record<string, string>;
+  /** Headers whose values are never stored or quoted. */
+  readonly secretHeaders?: Record<string, string>;
+  readonly proxy?: string;
+  /** The proxy's `user:password`. */
+  readonly proxyAuth?: string;
+  /** PEM certificates to trust besides the usual ones. */
+  readonly caBundle?: string;
+  /** Lets the key travel over plain HTTP beyond this machine. */
+  readonly allowInsecureHttp?: boolean;
+}
+
+export interface CompleteOptions {
+  readonly endpoint: Endpoint;
+  /** The request as key/value config, in any spelling. */
+  readonly properties: object;
+  /** How long it may take, retries included. 600 by default. */
+  readonly timeoutSeconds?: number;
+  /** Gives the call up. */
+  readonly signal?: AbortSignal;
+}
+
+export interface Choice {
+  readonly content: string;
+  readonly toolCalls: { readonly id?: string; readonly name: string; readonly arguments: unknown }[];
+  readonly finishReason: string;
+  readonly logprobs?: unknown[];
+}
+
+/** The first choice's values, and every choice under `choices`. */
+export interface Completion extends Choice {
+  /** The content parsed as JSON, or else the arguments of the first tool call. */
+  readonly json?: unknown;
+  readonly choices: Choice[];
+  readonly model?: string;
+  readonly usage?: { readonly inputTokens: number; readonly outputTokens: number };
+  /** What its calls cost. Absent where the model has no list price, or the server reports no usage. */
+  readonly usd?: number;
+}
+
+export interface BatchOptions {
+  readonly endpoint: Endpoint;
+  /** The request, with `{{ column }}` wherever a row's value goes. */
+  readonly properties: object;
+  /** The path of a file or a folder, or the rows themselves. */
+  readonly rows: string | Iterable<object> | AsyncIterable<object>;
+  /** The folder where answers are stored, so that none is paid for twice. `.chat-completions` by default. */
+  readonly state?: string;
+  /** The column that names each row. */
+  readonly idColumn?: string;
+  /** Input columns to repeat in the results. */
+  readonly carry?: string[];
+  /** Never spends more, over this run and its resumes. */
+  readonly budget?: { readonly usd?: number; readonly tokens?: number };
+  /** In dollars per million tokens, in place of the list price. */
+  readonly price?: { readonly input: number; readonly output: number };
+  /** Under a budget: the most that a request with an image, audio or a file can take. */
+  readonly maxInputTokens?: number;
+  /** How many rows may be unreadable or fail. None by default. */
+  readonly tolerance?: { readonly count: number } | { readonly share: number };
+  /** Asks afresh, instead of reusing earlier runs' answers. */
+  readonly fresh?: boolean;
+  /** Stops sending. The calls in flight finish, and the run ends as `stopped` with their answers. */
+  readonly signal?: AbortSignal;
+  /** Called about once a second while calls go out. */
+  readonly onProgress?: (progress: Progress) => void;
+}
+
+export interface Progress {
+  readonly rows: number;
+  /** Rows that are answered, reused or failed. */
+  readonly done: number;
+  readonly failed: number;
+  readonly usd?: number;
+}
+
+export interface BatchSummary {
+  readonly status: 'succeeded' | 'failed' | 'rejected' | 'over_budget' | 'stopped';
+  /** Why it did not succeed. `detail` adds the provider's or the model's own words. */
+  readonly cause?: string;
+  readonly detail?: string;
+  readonly rows: number;
+  readonly succeeded: number;
+  /** Among `succeeded`. */
+  readonly reused: number;
+  readonly failed: number;
+  readonly skipped: number;
+  readonly inputTokens: number;
+  readonly outputTokens: number;
+  readonly usd?: number;
+  readonly errors: { readonly code: string; readonly cause: string; readonly count: number }[];
+}
+
+/** A flat result. The carried columns and the fields of a JSON answer stand beside these. */
+export interface ResultRow {
+  readonly id: string;
+  readonly status: 'succeeded' | 'failed' | 'skipped';
+  readonly content: string | null;
+  readonly error: string | null;
+  readonly error_code: string | null;
+  readonly [column: string]: unknown;
+}
+
+export interface Batch {
+  readonly summary: BatchSummary;
+  /** One result per row, in order. It can be read once. */
+  readonly results: AsyncIterable<ResultRow>;
+}

@@ -1,0 +1,77 @@
+import type { BatchResult, BatchStatus } from '../../providers/batch-apis/service';
+import type { Outcome } from '../../providers/client';
+import type { Failure } from '../../providers/replies/failures';
+import { batchIdOf } from '../../storage/batch-files';
+import { padded } from '../../storage/layout';
+import type { OpenRow } from '../../storage/lines';
+import type { PreparedRun } from '../../storage/records/prepared';
+import { chargeFor } from '../executor/charges';
+import type { Call } from '../tasks/task';
+import { quoterOf, type RowTask, rowTaskMaker } from '../work/open-rows';
+import type { WorkerState } from '../work/worker-state';
+import type { Outputs } from './outputs';
+
+const MAX_UNSAVED_BYTES = 32 * 2 ** 20;
+const MISSING: Failure = {
+  code: 'missing',
+  summary: "The row is missing from its batch's results; send it again by resuming the run",
+};
+
+export interface EndedBatch {
+  /** Names its parts, so that storing its results again replaces them. */
+  readonly name: string;
+  readonly rows: OpenRow[];
+  readonly state: BatchStatus['state'];
+  readonly results: Outputs;
+  /** Whether a transient failure now ends its call. */
+  readonly isLastTry: boolean;
+  outcomeOf(call: Call, reply: NonNullable<BatchResult['reply']>): Outcome;
+}
+
+export interface StoredResults {
+  /** How many of its calls have ended, and need no retry. */
+  endedCalls: number;
+  savedUsd: number;
+  isOverrun: boolean;
+  /** The last failure of a call that will be tried again. */
+  failure?: Failure;
+}
+
+/** Gives an ended batch's results to their tasks, and stores them as live calls' are. Unfinished rows stay open. */
+export async function storeResults(
+  prepared: PreparedRun,
+  worker: WorkerState,
+  batch: EndedBatch,
+): Promise<StoredResults> {
+  const taskFor = rowTaskMaker(prepared);
+  const [quoteOf, liveQuoteOf] = [quoterOf(prepared, 'batchPrices'), quoterOf(prepared)];
+  const unseen = new Map(batch.rows.map((row) => [batchIdOf(row), row]));
+  const stored: StoredResults = { endedCalls: 0, savedUsd: 0, isOverrun: false };
+  let parts = 0;
+  const flush = (): Promise<void> => worker.journal.flush(`${batch.name}-${padded(parts++)}`);
+
+  const settle = (task: RowTask, outcome: Outcome): void => {
+    const quote = quoteOf(task.call);
+    const charge = chargeFor(quote, outcome);
+    stored.savedUsd += (chargeFor(liveQuoteOf(task.call), outcome).usd ?? 0) - (charge.usd ?? 0);
+    if (!worker.budget.settle(quote.worst, charge.counted)) stored.isOverrun = true;
+    const next = task.accept(outcome, { hasAnswers: false, isLastTry: batch.isLastTry });
+    if (next === 'call' || next === 'done') stored.endedCalls++;
+    else stored.failure = outcome.failure;
+    worker.record(task, { outcome, charge, next });
+  };
+
+  for await (const { id = '', reply } of batch.results) {
+    const row = unseen.get(id);
+    unseen.delete(id);
+    if (!row || !reply) continue;
+    const task = taskFor(row);
+    settle(task, batch.outcomeOf(task.call, reply));
+    if (worker.journal.bytes > MAX_UNSAVED_BYTES) await flush();
+  }
+  const failure = batch.results.loss ?? (batch.state === 'completed' ? MISSING : undefined);
+  if (failure) for (const row of unseen.values()) settle(taskFor(row), { headers: {}, failure });
+  await flush();
+  await worker.saveBatch();
+  return stored;
+}

@@ -1,0 +1,58 @@
+import type { Outcome } from '../../providers/client';
+import type { FailedTry } from '../../storage/lines';
+import type { Call, Task } from '../tasks/task';
+import { concernsEndpoint, type RetryConditions, shouldRetry } from './retry-policy';
+
+/**
+ * What follows a try: the same call again, the task's next call, or nothing.
+ * After `postpone` the same call is made again too, but the try is not held against it.
+ */
+export type Next = 'retry' | 'postpone' | 'call' | 'done';
+
+/** A task under way. Live calls and a provider's batches both move it on, so both follow one retry policy. */
+export class RunningTask<Result = Outcome> {
+  /** Failed tries of the present call. */
+  public tries = 0;
+  private step: IteratorResult<Call, Result>;
+
+  public constructor(private readonly task: Task<Result>) {
+    this.step = task.next();
+  }
+
+  /** Until it is done. */
+  public get call(): Call {
+    return this.step.value as Call;
+  }
+
+  /** Once it is done. */
+  public get result(): Result {
+    return this.step.value as Result;
+  }
+
+  /** Takes the outcome of a try at the present call. */
+  public accept(outcome: Outcome, conditions: RetryConditions): Next {
+    const { failure } = outcome;
+    if (failure && concernsEndpoint(failure)) return 'postpone';
+    if (failure && shouldRetry(failure, ++this.tries, conditions)) return 'retry';
+    return this.endCall(outcome);
+  }
+
+  /** Goes through the tries that an earlier worker stored. */
+  public replay(history: readonly FailedTry[]): void {
+    for (const { failure, reply, next } of history) {
+      if (next === 'retry') this.tries++;
+      else
+        this.endCall({
+          headers: {},
+          failure,
+          reply: reply ? { text: reply, completion: JSON.parse(reply) } : undefined,
+        });
+    }
+  }
+
+  private endCall(outcome: Outcome): Next {
+    this.tries = 0;
+    this.step = this.task.next(outcome);
+    return this.step.done ? 'done' : 'call';
+  }
+}

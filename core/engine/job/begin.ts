@@ -1,0 +1,88 @@
+import type { JobSpec } from '../../contracts/job';
+import { newRunId, runSuffixOf } from '../../contracts/run-id';
+import type { StartInput } from '../../contracts/start-input';
+import type { Cursor, Execution } from '../../contracts/steps';
+import { toScheduledTime } from '../../contracts/variables';
+import { isObject, parseJson } from '../../json';
+import { tighter } from '../../providers/prices/spend';
+import { JobFiles, type JobRun } from '../../storage/job-files';
+import type { RunRequest } from '../../storage/records/job';
+import { reopen } from '../run/resume';
+import { takeLock } from './lock';
+import type { JobPorts } from './ports';
+import { admit } from './triggers';
+
+interface AbortEvent {
+  readonly detail: { readonly executionArn: string; readonly input?: string };
+}
+
+/** Decides whether the execution runs, waits for the job's lock, and records what the run is asked to do. */
+export async function begin(execution: Execution, raw: unknown, ports: JobPorts): Promise<Cursor> {
+  if (isObject(raw) && raw.source === 'aws.states')
+    return finishAborted(execution, raw as unknown as AbortEvent, ports);
+  const job = new JobFiles(ports.store);
+  const deployed = await job.readDeployed();
+  const admission = await admit(deployed, execution, raw, ports);
+  if (admission === 'later') return waiting(execution);
+  if ('skip' in admission) return skipped(admission.skip);
+
+  const { input } = admission;
+  const run = job.run(input.resume ?? runIdOf(execution));
+  const turn = await takeLock({ execution: execution.arn, run: run.id }, ports);
+  if (turn === undefined) return waiting(execution);
+
+  let request = input.resume ? await run.readRequest() : firstRequest(deployed.spec, input, execution);
+  if (request.execution !== execution.arn) request = await nextAttempt(run, request, deployed.spec, execution);
+  await run.writeRequest(request);
+  return { next: 'plan', waitSeconds: 0, run: run.id, turn, attempt: request.attempt };
+}
+
+export function runIdOf({ arn, startTime }: Execution): string {
+  return newRunId(new Date(startTime), runSuffixOf(arn));
+}
+
+export function firstRequest(job: JobSpec, input: StartInput, { arn, startTime }: Execution): RunRequest {
+  const scheduledTime = toScheduledTime(new Date(input.scheduledTime ?? startTime));
+  return { version: 2, job, input, scheduledTime, execution: arn, attempt: 1 };
+}
+
+/** A run that keeps its rows takes only the limits from the job as it is now, and one that starts over takes all. */
+async function nextAttempt(
+  run: JobRun,
+  earlier: RunRequest,
+  present: JobSpec,
+  { arn }: Execution,
+): Promise<RunRequest> {
+  const { job, input, attempt } = earlier;
+  const { monthlyBudget } = present;
+  const { budget, tolerance } = present.run;
+  const keepsRows = await reopen(run, tighter(budget, monthlyBudget ?? {}), job.dataset !== undefined && !input.fresh);
+  const withLimits = { ...job, monthlyBudget, run: { ...job.run, budget, tolerance } };
+  return { ...earlier, execution: arn, attempt: attempt + 1, job: keepsRows ? withLimits : present };
+}
+
+/** StopExecution skips the machine's Catch, so a second execution stops the first's lanes and writes its results. */
+async function finishAborted(execution: Execution, { detail }: AbortEvent, ports: JobPorts): Promise<Cursor> {
+  const resumedId = (parseJson(detail.input ?? '{}') as StartInput | undefined)?.resume;
+  const run = await new JobFiles(ports.store).runOfExecution(detail.executionArn, resumedId);
+  const attempt = run && (await unfinishedAttempt(run));
+  if (!run || !attempt) return skipped('The stopped execution left nothing to finish');
+  await run.requestStop(attempt);
+  const turn = await takeLock({ execution: execution.arn, run: run.id }, ports);
+  return turn === undefined ? waiting(execution) : { next: 'collect', waitSeconds: 0, run: run.id, turn, attempt };
+}
+
+async function unfinishedAttempt(run: JobRun): Promise<number | undefined> {
+  const [{ attempt }, summary] = await Promise.all([run.readRequest(), run.findSummary()]);
+  return summary?.attempt === attempt ? undefined : attempt;
+}
+
+/** The longer it has waited, the less often it looks, so that its history never fills. */
+function waiting({ startTime }: Execution): Cursor {
+  const waitedSeconds = (Date.now() - Date.parse(startTime)) / 1000;
+  return { next: 'begin', waitSeconds: Math.ceil(Math.min(3600, 1 + waitedSeconds / 20) * (0.5 + Math.random())) };
+}
+
+function skipped(reason: string): Cursor {
+  return { next: 'succeed', waitSeconds: 0, output: { status: 'skipped', cause: reason } };
+}

@@ -1,0 +1,78 @@
+import * as z from 'zod';
+import { readSecret } from '../aws/secrets';
+import { describeIssues, UserError } from '../errors';
+import { isObject, type JsonObject, mapValues } from '../json';
+import type { SecretReader } from '../providers/auth/ports';
+import { SERVERS } from '../providers/endpoints/servers';
+import type { EndpointSpec, SecretReference, ServerName } from '../providers/endpoints/spec';
+import type { Endpoint } from './api';
+import { type EndpointSettings, endpointFromEnvironment } from './local/endpoint';
+
+const text = z.string().optional();
+const flag = z.boolean().optional();
+const texts = z.record(z.string(), z.string()).optional();
+
+/** Strict, as a misspelt budget would otherwise leave the spend unbounded. */
+export const callOptions = z.strictObject({
+  endpoint: z.strictObject({
+    baseUrl: text,
+    apiKey: text,
+    server: z.enum(Object.keys(SERVERS) as ServerName[]).optional(),
+    responses: flag,
+    deployment: text,
+    apiVersion: text,
+    resourceGroup: text,
+    region: text,
+    roleArn: text,
+    guardrail: text,
+    headers: texts,
+    secretHeaders: texts,
+    proxy: text,
+    proxyAuth: text,
+    caBundle: text,
+    allowInsecureHttp: flag,
+  }),
+  properties: z.custom<JsonObject>(isObject, 'give an object with Model and Messages'),
+  signal: z.instanceof(AbortSignal).optional(),
+});
+
+export function parseOptions<Options>(schema: z.ZodType<Options>, given: unknown): Options {
+  const { data, error } = schema.safeParse(given);
+  if (data) return data;
+  throw new UserError(`The options are not valid (${describeIssues(error?.issues ?? [])})`, {
+    code: 'invalid_options',
+  });
+}
+
+/** Specs are stored, so the endpoint's secrets stay with the reader, and the spec only names them. */
+export function connect({ apiKey, proxyAuth, secretHeaders, ...rest }: Endpoint): {
+  endpoint: EndpointSpec;
+  readSecret: SecretReader;
+} {
+  const nameOf = (setting: string): string => `endpoint.${setting}`;
+  const secrets = new Map<string, string>();
+  const refer = (setting: string, value: string): SecretReference => {
+    secrets.set(nameOf(setting), value);
+    return { variable: nameOf(setting) };
+  };
+  const settings: EndpointSettings = {
+    ...rest,
+    apiKey: apiKey ? refer('apiKey', apiKey) : undefined,
+    proxyAuth: proxyAuth ? refer('proxyAuth', proxyAuth) : undefined,
+    secretHeaders: secretHeaders && mapValues(secretHeaders, (value, name) => refer(`secretHeaders.${name}`, value)),
+    nameOf,
+  };
+  return {
+    endpoint: withCode('invalid_options', () => endpointFromEnvironment(settings)),
+    readSecret: async (reference) =>
+      ('variable' in reference && secrets.get(reference.variable)) || readSecret(reference),
+  };
+}
+
+export function withCode<Result>(code: string, check: () => Result): Result {
+  try {
+    return check();
+  } catch (error) {
+    throw error instanceof UserError ? new UserError(error.message, { code, cause: error }) : error;
+  }
+}

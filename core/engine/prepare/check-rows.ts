@@ -1,0 +1,102 @@
+import { toleratedRows } from '../../contracts/run';
+import { QuotingError, UserError } from '../../errors';
+import { checkBatchRequest } from '../../providers/endpoints/batch-api';
+import { fixedModelOf } from '../../providers/endpoints/endpoint';
+import { batchPriceOf, checkBudget, priceOf } from '../../providers/prices/lookup';
+import type { Budget } from '../../providers/prices/spend';
+import { missingBound, priceKey } from '../../providers/prices/worst-case';
+import { answerSchema } from '../../request/json-schemas';
+import { modelsOf, type PreparedRun } from '../../storage/records/prepared';
+import type { RowRequest } from './requests';
+import type { PreparedRow } from './rows';
+
+const MAX_ERRORS = 10;
+const MAX_WARNINGS = 10;
+const MAX_FIELDS = 200;
+
+/**
+ * Records in `prepared` what a row needs, or why it cannot be used. Returns the error that keeps the run from
+ * starting, if this row shows one. `budget` is every limit that the run is under.
+ */
+export function checkRow(
+  prepared: PreparedRun,
+  { facts, rendered }: PreparedRow,
+  budget: Budget,
+): UserError | undefined {
+  if (!rendered) return recordUnreadable(prepared, facts.error as string);
+  try {
+    recordPriceAndColumns(prepared, rendered, facts.id, budget);
+    return undefined;
+  } catch (error) {
+    if (error instanceof UserError) return error;
+    throw error;
+  }
+}
+
+/** The error that keeps the run from starting, once all of its rows are checked. */
+export function checkAllRows(prepared: PreparedRun): UserError | undefined {
+  const { unreadable, rows, spec } = prepared;
+  if (unreadable > toleratedRows(spec.tolerance, rows)) return tooManyUnreadable(prepared, `${unreadable} of ${rows}`);
+  if (rows > 0 || spec.allowEmpty) return undefined;
+  return new UserError(
+    'The dataset has no rows; check that its export has finished, or allow that (allowEmpty, --allow-empty)',
+    { code: 'invalid_rows' },
+  );
+}
+
+function recordUnreadable(prepared: PreparedRun, error: string): UserError | undefined {
+  prepared.unreadable++;
+  if (prepared.errors.length < MAX_ERRORS) prepared.errors.push(error);
+  // With a share, only the end of the dataset can tell.
+  else if (prepared.unreadable > toleratedRows(prepared.spec.tolerance, Number.MAX_SAFE_INTEGER))
+    return tooManyUnreadable(prepared, `At least ${prepared.unreadable}`);
+  return undefined;
+}
+
+function tooManyUnreadable({ errors }: PreparedRun, count: string): QuotingError {
+  const summary = `${count} rows cannot be used, so nothing was sent. Correct them, or set a tolerance (--tolerate)`;
+  return new QuotingError(summary, [`${summary}:`, ...errors].join('\n'), 'invalid_rows');
+}
+
+/** Throws if the Batch API or the budget cannot take the request. */
+function recordPriceAndColumns(
+  prepared: PreparedRun,
+  { request, warnings }: RowRequest,
+  id: string,
+  budget: Budget,
+): void {
+  const { spec, prices, shape } = prepared;
+  const key = priceKey(request);
+  if (!Object.hasOwn(prices, key)) {
+    prices[key] = priceOf(spec, request) ?? null;
+    if (spec.batchApi) prepared.batchPrices = { ...prepared.batchPrices, [key]: batchPriceOf(spec, request) ?? null };
+    checkBatchDeployment(prepared, id);
+  }
+  if (spec.batchApi) checkBatchRequest(spec.endpoint, request, `Row ${id}`);
+  checkBudget(budget, request, spec.maxInputTokens, () => prices[key], `the request of row ${id}`);
+  if (missingBound(request, spec.maxInputTokens)) prepared.isUnbounded = true;
+
+  for (const warning of warnings) addOnce(prepared.warnings, warning, MAX_WARNINGS);
+  shape.tools ||= request.tools !== undefined;
+  shape.choices = Math.max(shape.choices, request.n ?? 1);
+  if ((request.response_format?.type ?? 'text') === 'text') return;
+  shape.json = true;
+  for (const field of Object.keys(answerSchema(request)[0]?.schema.properties ?? {}))
+    addOnce(shape.fields, field, MAX_FIELDS);
+}
+
+/** A deployment serves one model, so another's rows would be stored under a model that never answered them. */
+function checkBatchDeployment(prepared: PreparedRun, id: string): void {
+  const { batchApi, endpoint } = prepared.spec;
+  if (!batchApi?.deployment || fixedModelOf(endpoint)) return;
+  const [first, second] = modelsOf(prepared);
+  if (second === undefined) return;
+  throw new UserError(
+    `Row ${id} asks for ${second} and an earlier row for ${first}, but batchApi.deployment (--batch-deployment) ` +
+      "serves one model; run each model's rows apart, or remove it and name a batch deployment as each row's model",
+  );
+}
+
+function addOnce(list: string[], item: string, limit: number): void {
+  if (list.length < limit && !list.includes(item)) list.push(item);
+}

@@ -1,0 +1,85 @@
+import { tighter } from '../../providers/prices/spend';
+import { Account } from '../../storage/account';
+import { findBatchRecord } from '../../storage/batch-files';
+import { newPreparedRun, type PreparedRun } from '../../storage/records/prepared';
+import type { RunFiles } from '../../storage/run-files';
+import { advanceBatches } from '../batches/advance';
+import { settleOpenBatches } from '../batches/settle';
+import type { Wait } from '../batches/timing';
+import { copyAnswers } from '../prepare/reuse';
+import { loadIndex, splitIntoChunks } from '../prepare/split';
+import { type Allowance, roundToWork } from '../work/rounds';
+import { accountOf, inherit } from './resume';
+import { asLane, batchPortsOf, mustPause, type NextStep, type Run, type RunPorts } from './run';
+
+/** Gets the rows ready, in as many steps as that takes. Then, and after each round, it decides whether to work or collect. */
+export async function prepare(run: Run, files: RunFiles, ports: RunPorts): Promise<NextStep> {
+  if (await ports.isStopped()) return { step: 'collect' };
+  const prepared = (await files.findPrepared()) ?? (await newFor(run, ports));
+  const wait =
+    prepared.stage === 'ready'
+      ? await settleEarlierBatches(run, prepared, [run.id], ports)
+      : await prepareRows(run, files, prepared, ports);
+  if (wait || prepared.stage !== 'ready') return { step: 'prepare', ...wait };
+
+  const { attempt, startedAt, spec, monthlyBudget } = run;
+  const allowances: Allowance[] = [{ budget: spec.budget, account: accountOf(files, prepared) }];
+  if (monthlyBudget) allowances.push({ budget: monthlyBudget, account: Account.ofMonth(files.store) });
+  const { batchApi } = prepared.spec;
+  if (batchApi) {
+    const options = { ...batchPortsOf(ports), attempt, startedAt, allowances };
+    const next = await asLane(ports, 0, () => advanceBatches(files, prepared, batchApi, options));
+    if ('waitMs' in next) return { step: 'prepare', ...next };
+    if (next.kind !== 'paused') return { step: 'collect' };
+  }
+  const round = await roundToWork(files, prepared, attempt, allowances);
+  return round ? { step: 'work', lanes: round.lanes } : { step: 'collect' };
+}
+
+async function newFor({ spec }: Run, ports: RunPorts): Promise<PreparedRun> {
+  return newPreparedRun({ ...spec, variables: (await ports.readVariables?.()) ?? spec.variables });
+}
+
+/** Returns a wait while answers that it could reuse are still at a provider. */
+async function prepareRows(
+  run: Run,
+  files: RunFiles,
+  prepared: PreparedRun,
+  ports: RunPorts,
+): Promise<Wait | undefined> {
+  const shouldPause = (): boolean => {
+    ports.onEvent?.({ kind: 'preparing', prepared });
+    return mustPause(ports) || ports.stop?.aborted === true;
+  };
+  const index = await loadIndex(files, prepared);
+  if (prepared.stage === 'splitting') {
+    const budget = tighter(run.spec.budget, run.monthlyBudget ?? {});
+    await splitIntoChunks(files, prepared, index, await ports.openDataset(prepared.spec), { budget, shouldPause });
+  }
+  let wait: Wait | undefined;
+  if (prepared.stage === 'reusing') {
+    prepared.reuse ??= await inherit(files.store, run, prepared);
+    wait = await settleEarlierBatches(run, prepared, prepared.reuse.runs, ports);
+    if (!wait) await copyAnswers(files, prepared, index, shouldPause);
+  }
+  // A run expires with the oldest answer that it holds.
+  if (run.reuseWindow && prepared.oldestAnswer) await files.recordAge(prepared.oldestAnswer * 1000);
+  await files.writePrepared(prepared);
+  if (prepared.stage === 'ready') ports.onEvent?.({ kind: 'prepared', run: run.id, prepared });
+  return wait;
+}
+
+/** Ends the batches that another run or attempt left open. */
+async function settleEarlierBatches(
+  run: Run,
+  prepared: PreparedRun,
+  reuses: string[],
+  ports: RunPorts,
+): Promise<Wait | undefined> {
+  const record = await findBatchRecord(ports.store);
+  if (!record?.open.length || (record.run === run.id && record.round.attempt === run.attempt)) return undefined;
+  const nextRun = { prepared, reuses, startedAt: run.startedAt };
+  return asLane(ports, 0, () =>
+    settleOpenBatches(ports.store, record, run.spec.endpoint, batchPortsOf(ports), nextRun),
+  );
+}

@@ -1,0 +1,23 @@
+import type { Outcome } from '../../providers/client';
+import type { ChatRequest } from '../../request/schema';
+
+/** One request to a model. */
+export interface Call {
+  readonly request: ChatRequest;
+  /** The size of the request as JSON, which bounds its input tokens. */
+  readonly bytes: number;
+}
+
+/**
+ * Says which call comes next, given the outcomes so far: it yields a call, and is resumed with how that ended once its
+ * retries are over. Tasks wrap each other with `yield*`. They do no I/O, so replaying stored outcomes restores one.
+ */
+export type Task<Result = Outcome> = Generator<Call, Result, Outcome>;
+
+export function* askOnce(call: Call): Task {
+  return yield call;
+}
+
+export function callOf(request: ChatRequest): Call {
+  return { request, bytes: Buffer.byteLength(JSON.stringify(request)) };
+}

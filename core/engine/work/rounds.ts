@@ -1,0 +1,68 @@
+import { type Budget, budgetLeft, mapBudget, tighter } from '../../providers/prices/spend';
+import type { Account } from '../../storage/account';
+import { batchRecordOf } from '../../storage/batch-files';
+import { type PreparedRun, reusedRows, settledAhead } from '../../storage/records/prepared';
+import type { Ending, LaneRecord, Round } from '../../storage/records/round';
+import type { RunFiles } from '../../storage/run-files';
+import { writeRecord } from '../../storage/store';
+
+/** A budget, and the account of what has been spent against it. */
+export interface Allowance {
+  readonly budget: Budget;
+  readonly account: Account;
+}
+
+/** Opens the next round, with what all of the allowances have left. */
+export async function openRound(
+  files: RunFiles,
+  prepared: PreparedRun,
+  { attempt, lanes: wanted }: Pick<Round, 'attempt' | 'lanes'>,
+  allowances: Allowance[],
+): Promise<Round> {
+  const number = ((await files.findRound())?.number ?? 0) + 1;
+  let left: Budget = {};
+  for (const { budget, account } of allowances) {
+    left = tighter(left, budgetLeft(budget, await account.settle({ run: files.id, round: number })));
+  }
+  const hasAnswers = reusedRows(prepared) > 0 || (await files.readLanes()).some((lane) => lane.tally.answered > 0);
+  const lanes = Math.max(1, Math.min(wanted, prepared.rows));
+  const share = mapBudget(left, (limit) => limit / lanes);
+  const round: Round = { version: 1, number, openedAt: Date.now(), attempt, lanes, share, hasAnswers };
+  await writeRecord(files.store, files.keys.record('round'), round);
+  return round;
+}
+
+/** The round of live calls to work on now, or nothing once the attempt has had its last. */
+export async function roundToWork(
+  files: RunFiles,
+  prepared: PreparedRun,
+  attempt: number,
+  allowances: Allowance[],
+): Promise<Round | undefined> {
+  if (settledAhead(prepared) === prepared.rows) return undefined;
+  const open = (lanes: number): Promise<Round> => openRound(files, prepared, { attempt, lanes }, allowances);
+  const round = await files.findRound();
+  const batchRound = prepared.spec.batchApi && (await batchRecordOf(files))?.round;
+  if (round?.attempt !== attempt || round.number === batchRound?.number) return open(prepared.spec.lanes);
+  const ending = endingOf(round, await files.readLanes(round.number));
+  if (!ending) return round;
+  if (ending.kind === 'paused') return open(round.lanes);
+  // What the lanes left of their shares goes to a single lane, which can spend it to the last row.
+  return ending.kind === 'over_budget' && round.lanes > 1 ? open(1) : undefined;
+}
+
+/** How the attempt's last round ended, if it had one and that has ended. */
+export async function endingOfAttempt(files: RunFiles, attempt: number): Promise<Ending | undefined> {
+  const [round, batches] = await Promise.all([files.findRound(), batchRecordOf(files)]);
+  if (round?.attempt !== attempt) return undefined;
+  return round.number === batches?.round.number ? batches.ending : endingOf(round, await files.readLanes(round.number));
+}
+
+/** The most serious of its lanes' endings. Only a failure is known before every lane has ended. */
+function endingOf(round: Round, lanes: LaneRecord[]): Ending | undefined {
+  const endings = lanes.flatMap(({ ending }) => ending ?? []);
+  const [worst] = (['failure', 'stopped', 'paused', 'over_budget', 'done'] as const).flatMap((kind) =>
+    endings.filter((ending) => ending.kind === kind),
+  );
+  return worst?.kind === 'failure' || endings.length === round.lanes ? worst : undefined;
+}
