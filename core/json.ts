@@ -4,6 +4,11 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** The objects in what should be a list of them. */
+export function objectsIn<Item = JsonObject>(list: unknown): Item[] {
+  return Array.isArray(list) ? (list.filter(isObject) as Item[]) : [];
+}
+
 /** Undefined where the text is not JSON. The parser's own error is dropped, as it quotes the text. */
 export function parseJson(text: string): unknown {
   try {

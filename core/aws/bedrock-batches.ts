@@ -102,7 +102,9 @@ export class BedrockBatches implements BatchService {
       summary: 'Bedrock failed a batch; correct what it names',
       detail: message,
     };
-    return state === 'failed' ? { state, outputs, failure } : { state, outputs, counted };
+    return state === 'failed'
+      ? { state, outputs, failure: this.connection.redact(failure) }
+      : { state, outputs, counted };
   }
 
   public async cancel(batch: Submission): Promise<void> {

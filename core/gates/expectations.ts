@@ -3,6 +3,7 @@ import { shorten } from '../json';
 import { parseAnswerJson } from '../json-digits';
 import type { Choice } from '../providers/replies/answer';
 import { asText, fieldAt, jsonOf } from '../providers/replies/fields';
+import { compilePattern, type Pattern, PatternTimeoutError } from '../request/pattern';
 
 export type ExpectationSpec =
   | { readonly kind: 'oneOf'; readonly field: string; readonly values: unknown[] }
@@ -33,6 +34,15 @@ export function describeExpectation(expectation: ExpectationSpec): string {
 
 /** What was expected and what came, or undefined if the expectation holds for every choice. */
 export function unmet(expectation: ExpectationSpec, choices: readonly Choice[]): string | undefined {
+  try {
+    return firstUnmet(expectation, choices);
+  } catch (error) {
+    if (!(error instanceof PatternTimeoutError)) throw error;
+    return `expected ${describeExpectation(expectation)}, but ${error.message}`;
+  }
+}
+
+function firstUnmet(expectation: ExpectationSpec, choices: readonly Choice[]): string | undefined {
   for (const choice of choices) {
     const subjects = subjectsOf(expectation, choice);
     const bad = subjects.findIndex((actual) => !holds(expectation, actual));
@@ -43,8 +53,8 @@ export function unmet(expectation: ExpectationSpec, choices: readonly Choice[]):
   return undefined;
 }
 
-export function patternOf({ text, ignoreCase }: { text: string; ignoreCase?: boolean }): RegExp {
-  return new RegExp(text, ignoreCase ? 'i' : '');
+export function patternOf({ text, ignoreCase }: { text: string; ignoreCase?: boolean }): Pattern {
+  return compilePattern(text, ignoreCase ? 'i' : '');
 }
 
 /** Everything in a choice that the expectation speaks of: its content and each of its tool calls. */

@@ -1,14 +1,14 @@
-import type { Writable } from 'node:stream';
 import { UserError } from '../errors';
 import { credentialsFor } from './auth/credentials';
 import type { AuthPorts, Credentials, SecretReader } from './auth/ports';
 import { readLine, sourceOf } from './auth/read';
+import { Redactor } from './auth/redactor';
 import { Renewable } from './auth/renewable';
 import { checkEndpoint } from './endpoints/check-endpoint';
 import { serverOf } from './endpoints/endpoint';
 import type { EndpointSpec } from './endpoints/spec';
 import { failureOfNetworkError, failureOfReply } from './http/failures';
-import { type HttpReply, type HttpRequest, type Route, Transport, withHeaders } from './http/transport';
+import { type HttpReply, type HttpRequest, type Route, type Sink, Transport, withHeaders } from './http/transport';
 import { type Failure, type Fixes, NoAnswerError } from './replies/failures';
 
 export interface ConnectionOptions extends Pick<Route, 'takesFiles'> {
@@ -32,7 +32,7 @@ export class Connection {
   private readonly fixes?: Fixes;
   private readonly session = new Renewable(() => this.open());
   private readonly transports = new Map<string, Transport>();
-  private readonly secrets = new Set<string>();
+  private readonly redactor = new Redactor();
   private closed = false;
 
   public constructor(
@@ -44,7 +44,7 @@ export class Connection {
   }
 
   /** Tries once more if the credentials are refused and there are new ones. Throws only if a secret cannot be had. */
-  public async send(request: HttpRequest, sink?: Writable): Promise<Exchange> {
+  public async send(request: HttpRequest, sink?: Sink): Promise<Exchange> {
     try {
       const session = await this.session.get();
       const first = await this.exchange(session, request, sink);
@@ -59,11 +59,13 @@ export class Connection {
 
   /** Takes every secret out of the provider's words. */
   public redact(failure: Failure): Failure {
-    if (!failure.detail) return failure;
-    // OpenAI quotes a refused key with only its middle masked.
-    let detail = failure.detail.replace(/(?<![\w-])[\w-]*\*{4,}[\w-]+/g, '<key>');
-    for (const secret of this.secrets) detail = detail.replaceAll(secret, '<key>');
-    return { ...failure, detail };
+    const { summary, detail } = failure;
+    return { ...failure, summary: this.redactor.body(summary), detail: detail && this.redactor.message(detail) };
+  }
+
+  /** Takes the keys out of a good reply, which a server or a gateway may echo. */
+  public redactBody(body: string): string {
+    return this.redactor.body(body);
   }
 
   /** Abandons the calls in flight. */
@@ -72,7 +74,7 @@ export class Connection {
     await Promise.all([...this.transports.values()].map((transport) => transport.close()));
   }
 
-  private exchange({ transport, authorize }: Session, request: HttpRequest, sink?: Writable): Promise<Exchange> {
+  private exchange({ transport, authorize }: Session, request: HttpRequest, sink?: Sink): Promise<Exchange> {
     const authorized = authorize(request);
     const host = (): string => new URL(authorized.origin).host;
     return transport.send(authorized, sink).then(
@@ -86,7 +88,7 @@ export class Connection {
     const { readSecret, timeoutMs, takesFiles } = this.options;
     const ports: AuthPorts = {
       readSecret,
-      conceal: (secret) => this.conceal(secret),
+      conceal: (secret) => this.redactor.add(secret),
       send: (request, identity) => this.transport(TOKEN_TIMEOUT_MS, { ...route, identity }).send(request),
     };
     const route = await this.route(ports);
@@ -114,7 +116,7 @@ export class Connection {
     if (!proxy.credentials) return { caBundle, proxy: { uri: proxy.url } };
     const pair = await readLine(proxy.credentials, ports, 'store user:password instead');
     if (!pair.includes(':')) throw new UserError(`${sourceOf(proxy.credentials)} has no colon; store user:password`);
-    return { caBundle, proxy: { uri: proxy.url, token: `Basic ${this.conceal(btoa(pair))}` } };
+    return { caBundle, proxy: { uri: proxy.url, token: `Basic ${this.redactor.add(btoa(pair))}` } };
   }
 
   /** Transports are cached, so that renewing credentials does not close connections. */
@@ -124,12 +126,5 @@ export class Connection {
     const transport = this.transports.get(id) ?? new Transport(timeoutMs, route);
     this.transports.set(id, transport);
     return transport;
-  }
-
-  /** A server may quote a secret as it was sent in a form, or without its prefix, such as `Bearer ` or `user:`. */
-  private conceal(secret: string): string {
-    const inForm = new URLSearchParams({ s: secret }).toString().slice('s='.length);
-    for (const form of [secret, inForm, secret.replace(/^[^ :]+[ :](?=.)/, '')]) this.secrets.add(form);
-    return secret;
   }
 }

@@ -1,5 +1,5 @@
 import { QuotingError } from '../errors';
-import type { JsonObject } from '../json';
+import { isObject, type JsonObject } from '../json';
 import { expectation, findingsOf, spelledPath, valueAt } from './describe';
 import type { Finding, Path, Rule } from './findings';
 import { MODEL_WARNINGS } from './model-warnings';
@@ -31,6 +31,10 @@ export function checkProperties(typed: JsonObject, options: CheckOptions = {}): 
   const findings: Finding[] = [];
   const own = respell(typed, findings);
   const candidate = defaults ? { ...respell(defaults, findings), ...own } : own;
+  // A cap that is sent under the server's own name is still the request's cap, which a budget needs.
+  const extraCap = isObject(candidate.extra_body) ? candidate.extra_body.max_tokens : undefined;
+  if (extraCap !== undefined)
+    candidate.max_completion_tokens ??= respell({ max_tokens: extraCap }, findings).max_completion_tokens;
 
   if (!requestSchema.safeParse(candidate).success) {
     const issues = requestSchema.safeParse(candidate, { error: expectation }).error?.issues ?? [];

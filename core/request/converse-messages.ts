@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, parseJson } from '../json';
 import type { Finding } from './findings';
-import { type Part, partsOf } from './parts';
+import { cacheHintOf, type Part, partsOf } from './parts';
 import type { ChatRequest, Message } from './schema';
 
 interface Turn {
@@ -113,12 +113,13 @@ function contentOf(part: Part): JsonObject[] {
     case 'file':
       return [{ document: documentOf(part.file) }];
     case 'input_audio':
+    case 'thinking':
       return [];
   }
 }
 
 function cachePointAfter(part: Part): JsonObject[] {
-  const hint = part.type !== 'refusal' && (part.cache_control ?? part.prompt_cache_breakpoint);
+  const hint = cacheHintOf(part);
   return hint ? [{ cachePoint: { type: 'default', ttl: hint.ttl } }] : [];
 }
 

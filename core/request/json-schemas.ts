@@ -1,5 +1,6 @@
 import type { JsonObject } from '../json';
 import type { Path } from './findings';
+import { compilePattern, type Pattern, PatternTimeoutError } from './pattern';
 import type { ChatRequest } from './schema';
 
 /** Says what is wrong with a value, or nothing. */
@@ -14,6 +15,10 @@ export interface DeclaredSchema {
 const MAX_CACHED = 1000;
 const byIdentity = new WeakMap<JsonObject, Validator>();
 const byText = new Map<string, Validator>();
+
+export function asksForJson({ response_format: format }: ChatRequest): boolean {
+  return format !== undefined && format.type !== 'text';
+}
 
 export function answerSchema({ response_format: format }: Partial<ChatRequest>): DeclaredSchema[] {
   if (format?.type !== 'json_schema' || !format.json_schema?.schema) return [];
@@ -45,5 +50,19 @@ export function validatorFor(schema: JsonObject): Validator {
 function compile(schema: JsonObject): Validator {
   // Loaded on first use, as most requests have no schema.
   const compiler: typeof import('./schema-compiler') = require('./schema-compiler');
-  return compiler.compile(schema);
+  // Passed in, as the compiler's bundle would otherwise hold the pattern library for every schema.
+  const validator = compiler.compile(schema, patternOf);
+  return (value) => {
+    try {
+      return validator(value);
+    } catch (error) {
+      if (error instanceof PatternTimeoutError) return error.message;
+      throw error;
+    }
+  };
+}
+
+/** Models' patterns are plain ECMAScript, in which `\-` and `\_` are allowed, unless they use `\p{…}`. */
+function patternOf(source: string): Pattern {
+  return compilePattern(source, /\\[pPu]\{/.test(source) ? 'u' : '');
 }

@@ -24,6 +24,11 @@ export function respell(properties: JsonObject, findings: Finding[]): JsonObject
   return respellFields(properties, REQUEST, [], findings);
 }
 
+/** Whether a top-level key is one of OpenAI's, in any spelling. */
+export function isPropertyName(key: string): boolean {
+  return REQUEST.fields.has(fold(key)) || REPLACED.has(fold(key));
+}
+
 function respellValue(typed: unknown, outline: Outline, path: Path, findings: Finding[]): unknown {
   const value = typeof typed === 'string' ? readText(typed, outline) : typed;
   const { items, values, fields, scalars } = outline;
@@ -74,7 +79,7 @@ function respellFields(typed: JsonObject, { fields }: Outline, path: Path, findi
   return implied ? { type: implied, ...result } : result;
 }
 
-function isUnset(value: unknown): boolean {
+export function isUnset(value: unknown): boolean {
   return value === undefined || value === null || (typeof value === 'object' && Object.keys(value).length === 0);
 }
 

@@ -1,11 +1,15 @@
 import { messageOf } from '../errors';
 import type { Finding, Rule } from './findings';
 import { answerSchema, type DeclaredSchema, toolSchemas, validatorFor } from './json-schemas';
-import { type Message, type PropertyName, requestSchema } from './schema';
-import { namesOf } from './spelling';
+import type { Message, PropertyName } from './schema';
 import { toolDemand, toolName } from './tools';
 
-const KNOWN_NAMES = new Set(Object.keys(requestSchema.shape).flatMap(namesOf));
+/** Properties that prices, budgets or the checks of an answer depend on, which `extra_body` would hide from them. */
+const NEVER_EXTRA = new Set<string>([
+  ...(['model', 'messages', 'max_completion_tokens', 'n', 'service_tier', 'stream', 'stream_options'] as const),
+  ...(['response_format', 'tools', 'tool_choice', 'logprobs', 'modalities', 'audio', 'prediction'] as const),
+  'web_search_options',
+] satisfies PropertyName[]);
 const SERVICE_TIERS = ['auto', 'default', 'flex', 'scale', 'priority', 'fast', 'reserved'];
 
 /** Properties that mean nothing, and that servers refuse, unless the named one is set. */
@@ -86,9 +90,18 @@ export const PROTOCOL_RULES: readonly Rule[] = [
   },
   {
     reads: ['extra_body'],
-    *check({ extra_body: extra = {} }) {
-      for (const key of Object.keys(extra).filter((key) => KNOWN_NAMES.has(key))) {
-        yield { path: ['extra_body', key], message: 'is a known property; move it up a level, where it is checked' };
+    *check(request) {
+      for (const [key, value] of Object.entries(request.extra_body ?? {})) {
+        const path = ['extra_body', key];
+        if (NEVER_EXTRA.has(key)) {
+          yield { path, message: 'is a known property; move it up a level, where it is checked' };
+        } else if (
+          key === 'max_tokens'
+            ? Number(value) !== request.max_completion_tokens
+            : key !== 'extra_body' && Object.hasOwn(request, key)
+        ) {
+          yield { path, message: 'is also set a level up; keep one of them' };
+        }
       }
     },
   },

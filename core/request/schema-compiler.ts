@@ -1,13 +1,20 @@
 import { Ajv } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020';
 import addFormats from 'ajv-formats';
-import type { JsonObject } from '../json';
+import { isObject, type JsonObject } from '../json';
 import type { Validator } from './json-schemas';
+import type { Pattern } from './pattern';
 
 const compilers = new Map<boolean, Ajv>();
 
-export function compile({ $schema, $async: _, ...schema }: JsonObject): Validator {
-  const ajv = compilerFor(String($schema).includes('draft-0'));
+type PatternCompiler = (source: string) => Pattern;
+
+export function compile({ $schema, $async: _, ...given }: JsonObject, patternOf: PatternCompiler): Validator {
+  const text = JSON.stringify(given);
+  // A list under `items` is draft 7's tuple, which services take in a schema of any draft.
+  const hasOldTuple = text.includes('"items":[{') && !text.includes('"prefixItems":');
+  const ajv = compilerFor(hasOldTuple || String($schema).includes('draft-0'), patternOf);
+  const schema: JsonObject = JSON.parse(text, (_key, value) => withoutBareNullable(value));
   const validate = ajv.compile(schema);
   ajv.removeSchema(schema);
   return (value) => {
@@ -18,7 +25,7 @@ export function compile({ $schema, $async: _, ...schema }: JsonObject): Validato
   };
 }
 
-function compilerFor(draft7: boolean): Ajv {
+function compilerFor(draft7: boolean, patternOf: PatternCompiler): Ajv {
   let ajv = compilers.get(draft7);
   if (!ajv) {
     ajv = new (draft7 ? Ajv : Ajv2020)({
@@ -27,7 +34,6 @@ function compilerFor(draft7: boolean): Ajv {
       // Compiling refuses a malformed keyword too, at a fraction of the meta-schema's cost.
       meta: false,
       validateSchema: false,
-      // Models' patterns are plain ECMAScript, in which `\-` and `\_` are allowed, unless they use `\p{…}`.
       code: { optimize: false, regExp: Object.assign(patternOf, { code: 'patternOf' }) },
       multipleOfPrecision: 9,
     });
@@ -37,6 +43,9 @@ function compilerFor(draft7: boolean): Ajv {
   return ajv;
 }
 
-function patternOf(source: string): RegExp {
-  return new RegExp(source, /\\[pPu]\{/.test(source) ? 'u' : '');
+/** Ajv takes OpenAPI's `nullable` only beside a `type`, and services also beside `anyOf`, `enum` or `$ref`. */
+function withoutBareNullable(node: unknown): unknown {
+  if (!isObject(node) || typeof node.nullable !== 'boolean' || 'type' in node) return node;
+  const { nullable, $defs, definitions, ...rest } = node;
+  return { $defs, definitions, ...(nullable ? { if: { type: 'null' }, else: rest } : rest) };
 }

@@ -26,6 +26,12 @@ const data = z.record(z.string(), z.unknown());
 const cacheHints = { prompt_cache_breakpoint: data.optional(), cache_control: data.optional() };
 const textPart = z.strictObject({ type: z.literal('text'), text: z.string(), ...cacheHints });
 const refusalPart = z.strictObject({ type: z.literal('refusal'), refusal: z.string() });
+const thinkingPart = z.strictObject({
+  type: z.literal('thinking'),
+  thinking: z.array(data),
+  closed: z.boolean().optional(),
+  signature: z.string().optional(),
+});
 const userPart = z.discriminatedUnion('type', [
   textPart,
   z.strictObject({
@@ -57,6 +63,9 @@ const earlierToolCall = z.discriminatedUnion('type', [
     type: z.literal('function'),
     id: someText,
     function: z.strictObject({ name, arguments: z.string() }),
+    // Mistral numbers its calls, and Gemini signs the reasoning behind them.
+    index: wholeNumberFrom(0).optional(),
+    extra_content: data.optional(),
   }),
   z.strictObject({ type: z.literal('custom'), id: someText, custom: z.strictObject({ name, input: z.string() }) }),
 ]);
@@ -67,10 +76,15 @@ const message = z.discriminatedUnion('role', [
   z.strictObject({ role: z.literal('user'), content: textOr(userPart), ...speaker }),
   z.strictObject({
     role: z.literal('assistant'),
-    content: textOr(z.discriminatedUnion('type', [textPart, refusalPart])).optional(),
+    content: textOr(z.discriminatedUnion('type', [textPart, refusalPart, thinkingPart])).optional(),
     refusal: z.string().optional(),
     audio: z.strictObject({ id: someText }).optional(),
     tool_calls: z.array(earlierToolCall).optional(),
+    // Compatible servers want a model's earlier reasoning back, each under its own name.
+    reasoning: z.string().optional(),
+    reasoning_content: z.string().optional(),
+    reasoning_details: z.array(data).optional(),
+    prefix: z.boolean().optional(),
     ...speaker,
   }),
   z.strictObject({ role: z.literal('tool'), content: textOr(textPart), tool_call_id: someText, ...speaker }),

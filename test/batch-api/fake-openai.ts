@@ -68,7 +68,9 @@ export async function startFakeOpenAi() {
     fake.batches.push(batch);
     if (new Set(lines.map((line) => line.body.model)).size > 1) fake.fail(batch, 'mismatched_model');
     if (new Set(lines.map((line) => line.custom_id)).size < lines.length) fake.fail(batch, 'duplicate_custom_id');
-    if (lines.some((line) => line.url !== body.endpoint)) fake.fail(batch, 'mismatched_url');
+    const isServed = (url) => url === body.endpoint || (isAzure && url === '/v1/responses');
+    if (isAzure && body.endpoint !== '/chat/completions') fake.fail(batch, 'invalid_endpoint');
+    if (!lines.every((line) => isServed(line.url))) fake.fail(batch, 'mismatched_url');
     return { body: { id: batch.id } };
   }
 

@@ -51,6 +51,17 @@ test('a tool call can be expected, and its arguments are its fields', async () =
   expect(reason).toMatch(/^The model said no: expected a call to approve, got \["reject"\]\. Its reason: Too late/);
 });
 
+test("a gate does not pass on the model's reasoning", async () => {
+  world.model.reply(says('<think>Should I say APPROVED? No.</think>\nREJECTED'));
+  expect((await world.deploy({ expect: [Expectation.contains('APPROVED')] })).reason).toContain('got "REJECTED"');
+});
+
+test('a pattern that would backtrack for ever still lets CloudFormation have its reply', async () => {
+  world.model.reply(says('The quick brown fox jumps over the lazy dog and then runs far into the wood.'));
+  const { reason } = await world.deploy({ expect: [Expectation.matches('^(\\w+\\s?)*$')] });
+  expect(reason).toMatch(/expected the text to match .*, got "The quick/);
+});
+
 test('every choice must pass', async () => {
   world.model.reply(
     says('', { choices: [YES, NO].map(({ body }) => completion(body.choices[0].message.content).choices[0]) }),

@@ -77,8 +77,8 @@ test.each(['g1', own('guardrail/g1')])(
   async (id) => {
     for (const version of ['1', '1', 'DRAFT']) await deploy(CLAUDE, () => ({ guardrail: { id, version } }));
     expect(world.model.requests.map(({ body }) => body.guardrailConfig)).toEqual([
-      { guardrailIdentifier: id, guardrailVersion: '1' },
-      { guardrailIdentifier: id, guardrailVersion: 'DRAFT' },
+      { guardrailIdentifier: id, guardrailVersion: '1', trace: 'enabled' },
+      { guardrailIdentifier: id, guardrailVersion: 'DRAFT', trace: 'enabled' },
     ]);
     expect(may(own('guardrail/g1'), undefined, 'bedrock:ApplyGuardrail')).toBe(true);
   },

@@ -6,7 +6,7 @@ import { serve } from '../support/http';
 import { API_KEY, useWorld } from '../support/world';
 
 export const CLIENT_SECRET = 'marked+client$secret=0123';
-export const HI = { model: 'm', messages: [{ role: 'user', content: 'Hi' }] };
+export { HI } from './client';
 
 export const secret = (scope, name) => Secret.fromSecretNameV2(scope, `Secret${scope.node.children.length}`, name);
 

@@ -140,7 +140,7 @@ test("Bedrock's Converse, and its signature", async () => {
           structure: { jsonSchema: { name: 'verdict', schema: JSON.stringify(schema) } },
         },
       },
-      guardrailConfig: { guardrailIdentifier: 'g', guardrailVersion: '1' },
+      guardrailConfig: { guardrailIdentifier: 'g', guardrailVersion: '1', trace: 'enabled' },
       serviceTier: { type: 'flex' },
       requestMetadata: { team: 'shop' },
       additionalModelRequestFields: { top_k: 5 },

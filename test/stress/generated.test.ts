@@ -8,7 +8,8 @@ import { fillSlots } from '../../core/contracts/slots';
 import { localDataset } from '../../core/datasets/local';
 import { runLocally } from '../../core/engine/run/run-locally';
 import { UserError } from '../../core/errors';
-import { assembleStream } from '../../core/providers/protocols/chat-stream';
+import { ChatAssembler } from '../../core/providers/protocols/chat-stream';
+import { ReplyReader } from '../../core/providers/protocols/reply-reader';
 import { readAnswer } from '../../core/providers/replies/answer';
 import { checkProperties } from '../../core/request/check';
 import { requestSchema } from '../../core/request/schema';
@@ -161,8 +162,12 @@ test('a stream gives its whole answer however it is split, and no part of it whe
         const events = turns.sort((a, b) => a.turn - b.turn).map(({ event }) => event);
         const ends = choices.map((_, index) => delta({}, { index, finish_reason: 'stop' }));
         const { body } = streams([...events, ...ends, '[DONE]'], lineEnd);
-        const contentsOf = (text) =>
-          assembleStream(text) && readAnswer(assembleStream(text) as any).choices.map(({ content }) => content);
+        const contentsOf = (text) => {
+          const reader = new ReplyReader({ newAssembler: () => new ChatAssembler() }, Number.POSITIVE_INFINITY);
+          for (const byte of Buffer.from(text)) reader.write(Buffer.of(byte));
+          const json = reader.end();
+          return json.startsWith('{') ? readAnswer(JSON.parse(json)).choices.map(({ content }) => content) : undefined;
+        };
         const whole = choices.map((parts) => parts.join(''));
         expect(contentsOf(body)).toEqual(whole);
         expect([undefined, whole]).toContainEqual(contentsOf(body.slice(0, cutAt * body.length)));

@@ -88,7 +88,9 @@ export class OpenAiBatches implements BatchService {
       const { status = '' } = await this.send<Batch>(this.request('GET', `/files/${file}`));
       if (/^(pending|uploaded|running)$/i.test(status)) return undefined;
     }
-    const body = { input_file_id: file, endpoint: this.route, completion_window: '24h', metadata: { name } };
+    // Azure wants this endpoint for every batch, and picks the API from each line's own URL.
+    const endpoint = this.isAzure ? '/chat/completions' : this.route;
+    const body = { input_file_id: file, endpoint, completion_window: '24h', metadata: { name } };
     return (await this.send<Listed>(postJson(this.url.origin, pathUnder(this.url, '/batches'), body))).id;
   }
 

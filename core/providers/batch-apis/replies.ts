@@ -1,6 +1,7 @@
 import { LineSplitter } from '../../datasets/lines';
 import type { Piece } from '../../datasets/pieces';
 import { isObject, parseJson } from '../../json';
+import { limitDepth } from '../../json-depth';
 import type { Exchange } from '../connection';
 import { NoAnswerError } from '../replies/failures';
 
@@ -8,7 +9,7 @@ export const USER_AGENT = { 'user-agent': 'cdk-chat-completions' };
 
 /** The reply's JSON, or else its failure is thrown. */
 export function jsonOf<Body>({ reply, failure }: Exchange): Body {
-  if (failure) throw new NoAnswerError({ ...failure, status: reply?.status });
+  if (failure) throw new NoAnswerError(failure);
   const body = parseJson(reply.body || '{}');
   if (isObject(body)) return body as Body;
   throw new NoAnswerError({ code: 'interrupted', summary: 'A reply from the Batch API is not JSON; try again later' });
@@ -21,7 +22,7 @@ export async function* jsonLines<Line>(file: string, bytes: AsyncIterable<Buffer
     lines
       .filter(({ text }) => /\S/.test(text))
       .map(({ text }) => parseJson(text))
-      .map((line) => (isObject(line) ? line : {}) as Partial<Line>);
+      .map((line) => (isObject(line) ? limitDepth(line) : {}) as Partial<Line>);
   for await (const chunk of bytes) yield* parsed(splitter.push(chunk));
   yield* parsed(splitter.end());
 }

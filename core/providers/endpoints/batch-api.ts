@@ -1,4 +1,5 @@
 import { UserError } from '../../errors';
+import { cacheHintsIn } from '../../request/parts';
 import type { ChatRequest } from '../../request/schema';
 import { BEDROCK_BASE_URL, serverOf } from './endpoint';
 import { type Limits, lacks, only, rulesFrom } from './limits';
@@ -39,7 +40,15 @@ const NOT_LIVE: Limits = {
 const BATCH_LIMITS: Readonly<Record<BatchApiName, BatchLimits>> = {
   openai: { minRows: 1, maxRows: 50_000, limits: NOT_LIVE },
   azure: { minRows: 1, maxRows: 100_000, limits: NOT_LIVE },
-  bedrock: { minRows: 100, maxRows: 50_000, limits: { ...NOT_LIVE, ...lacks('tools') } },
+  bedrock: {
+    minRows: 100,
+    maxRows: 50_000,
+    limits: {
+      ...NOT_LIVE,
+      ...lacks('tools'),
+      messages: only('no cache_control', (request) => cacheHintsIn(request).length === 0),
+    },
+  },
 };
 
 export function batchTermsOf(endpoint: EndpointSpec): BatchLimits {

@@ -25,9 +25,13 @@ const NEUTRAL: Partial<ChatRequest> = {
   modalities: ['text'],
 };
 
+export function isNeutral(property: PropertyName, value: unknown): boolean {
+  return property in NEUTRAL && JSON.stringify(value) === JSON.stringify(NEUTRAL[property]);
+}
+
 export function lacks(...properties: PropertyName[]): Limits {
   const limitOf = (property: PropertyName): Limit => ({
-    allows: (request) => JSON.stringify(request[property]) === JSON.stringify(NEUTRAL[property]),
+    allows: (request) => isNeutral(property, request[property]),
   });
   return Object.fromEntries(properties.map((property) => [property, limitOf(property)]));
 }
@@ -38,10 +42,6 @@ export function only(takes: string, allows: Limit['allows']): Limit {
 
 export function temperatureUpTo(max: number): Limit {
   return only(`0 to ${max}`, ({ temperature = 0 }) => temperature <= max);
-}
-
-export function lackedIn(limits: Limits): PropertyName[] {
-  return entriesOf(limits).flatMap(([property, { takes }]) => (takes ? [] : [property]));
 }
 
 export function rulesFrom(limits: Limits, label: string): Rule[] {

@@ -24,6 +24,8 @@ const CHAT_ONLY = lacks(
   'prediction',
 );
 
+const CHAT_ONLY_FIELDS = ['audio', 'prefix', 'reasoning', 'reasoning_content', 'reasoning_details'];
+
 export const PROTOCOL_LIMITS: Readonly<Record<ProtocolName, ProtocolLimits>> = {
   chat: { rules: () => [TOOLS_WHILE_REASONING] },
 
@@ -34,7 +36,7 @@ export const PROTOCOL_LIMITS: Readonly<Record<ProtocolName, ProtocolLimits>> = {
       ...lacks('stop'),
       max_completion_tokens: only('16 or more', ({ max_completion_tokens: cap = 16 }) => cap >= 16),
     },
-    rules: (label) => [{ reads: ['messages'], check: ({ messages }) => namesAndAudio(messages, label) }],
+    rules: (label) => [{ reads: ['messages'], check: ({ messages }) => chatOnlyFields(messages, label) }],
   },
 
   converse: {
@@ -59,19 +61,22 @@ export const PROTOCOL_LIMITS: Readonly<Record<ProtocolName, ProtocolLimits>> = {
     rules: (label) => [
       {
         reads: ['messages', 'tools'],
-        check: (request) => [...namesAndAudio(request.messages, label), ...unfitForConverse(request, label)],
+        check: (request) => [...chatOnlyFields(request.messages, label), ...unfitForConverse(request, label)],
       },
     ],
   },
 };
 
-function* namesAndAudio(messages: readonly Message[], label: string): Iterable<Finding> {
+function* chatOnlyFields(messages: readonly Message[], label: string): Iterable<Finding> {
   const message = `is not supported by ${label}; remove it, or use another endpoint`;
   for (const [index, turn] of messages.entries()) {
     if (turn.name && turn.role !== 'tool') yield { path: ['messages', index, 'name'], message };
-    if ('audio' in turn) yield { path: ['messages', index, 'audio'], message };
+    for (const field of CHAT_ONLY_FIELDS)
+      if (Reflect.get(turn, field)) yield { path: ['messages', index, field], message };
     if (!Array.isArray(turn.content)) continue;
-    const audio = turn.content.findIndex((part) => part.type === 'input_audio');
-    if (audio >= 0) yield { path: ['messages', index, 'content', audio, 'input_audio'], message };
+    for (const [place, { type }] of turn.content.entries()) {
+      if (type === 'input_audio' || type === 'thinking')
+        yield { path: ['messages', index, 'content', place, type], message };
+    }
   }
 }

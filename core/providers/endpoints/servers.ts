@@ -1,3 +1,4 @@
+import { isObject, type JsonObject } from '../../json';
 import type { Rule } from '../../request/findings';
 import type { PropertyName } from '../../request/schema';
 import { STRICT_SCHEMA_RULES } from '../../request/strict-schemas';
@@ -31,6 +32,12 @@ export interface Server {
   readonly fixes?: Fixes;
   /** Whether the model is in the URL, so that the body must not name one. */
   readonly omitsModel?: boolean;
+  /** Whether it drops the part of a prompt that does not fit its context, and answers all the same. */
+  readonly dropsOverflow?: boolean;
+  /** Whether it takes no parameters beyond the ones that we know. */
+  readonly hasNoOwnParameters?: boolean;
+  /** Adds what every request to it needs. */
+  amendBody?(body: JsonObject): JsonObject;
   /** The deployment that picks the model, whatever the request says. */
   fixedModel?(endpoint: EndpointSpec): string | undefined;
   normalizeUrl?(url: URL, endpoint: EndpointSpec): void;
@@ -90,6 +97,7 @@ export const SERVERS: Readonly<Record<ServerName, Server>> = {
     batchApi: 'openai',
     rules: STRICT_SCHEMA_RULES,
     chatRules: [METADATA_NEEDS_STORE],
+    hasNoOwnParameters: true,
   },
   azure: {
     label: 'Azure OpenAI',
@@ -122,9 +130,12 @@ export const SERVERS: Readonly<Record<ServerName, Server>> = {
     priceProvider: 'anthropic',
     renames: USES_MAX_TOKENS,
     limits: {
-      ...lacks(...HOSTED, ...TOKEN_LEVEL, 'response_format', 'seed', 'n', 'frequency_penalty', 'presence_penalty'),
+      ...lacks(...HOSTED, ...TOKEN_LEVEL, 'seed', 'n', 'frequency_penalty', 'presence_penalty'),
       ...lacks('user', 'reasoning_effort'),
       temperature: temperatureUpTo(1),
+      response_format: only('text, or a strict schema', ({ response_format: format }) =>
+        format?.type === 'json_schema' ? format.json_schema.strict === true : format?.type === 'text',
+      ),
       tools: only(
         'no strict tools',
         ({ tools = [] }) => !tools.some((tool) => 'function' in tool && tool.function.strict),
@@ -137,7 +148,7 @@ export const SERVERS: Readonly<Record<ServerName, Server>> = {
     address: /^https:\/\/generativelanguage\.googleapis\.com\//,
     priceProvider: 'google',
     renames: USES_MAX_TOKENS,
-    limits: lacks(...PLATFORM, 'metadata', 'prompt_cache_key', 'prediction', 'logit_bias'),
+    limits: lacks(...PLATFORM, 'metadata', 'prompt_cache_key', 'prediction', 'logit_bias', 'seed', 'frequency_penalty'),
   },
   mistral: {
     label: 'Mistral',
@@ -151,12 +162,18 @@ export const SERVERS: Readonly<Record<ServerName, Server>> = {
     home: { baseUrl: 'https://openrouter.ai/api/v1', keyVariable: 'OPENROUTER_API_KEY' },
     address: /^https:\/\/openrouter\.ai\//,
     priceProvider: 'openrouter',
+    // Without this it silently drops the properties that a model lacks.
+    amendBody: (body) => ({
+      ...body,
+      provider: { require_parameters: true, ...(isObject(body.provider) && body.provider) },
+    }),
     renames: USES_MAX_TOKENS,
   },
   ollama: {
     label: 'Ollama',
     home: { baseUrl: 'http://localhost:11434/v1' },
     address: /^https?:\/\/[^/]+:11434\//,
+    dropsOverflow: true,
     renames: USES_MAX_TOKENS,
     limits: lacks(...HOSTED, 'tool_choice', 'parallel_tool_calls', 'n', 'logit_bias'),
     fixes: { not_found: 'pull the model with `ollama pull`, and check that the base URL ends in /v1' },

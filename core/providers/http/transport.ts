@@ -1,4 +1,4 @@
-import type { Writable } from 'node:stream';
+import { Writable } from 'node:stream';
 import { createSecureContext, rootCertificates } from 'node:tls';
 import type * as undici from 'undici';
 
@@ -36,7 +36,24 @@ export interface Route {
   readonly takesFiles?: boolean;
 }
 
-const MAX_REPLY_BYTES = 64 * 2 ** 20;
+/** Takes a good reply's body as it comes. `write` throws to abandon the reply. */
+export interface BodyReader {
+  write(chunk: Buffer): void;
+  end(): string;
+}
+
+export type Sink = Writable | BodyReader;
+
+export const MAX_REPLY_BYTES = 64 * 2 ** 20;
+/** The rest of an error's body is dropped. */
+const MAX_ERROR_BYTES = 2 ** 20;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+export class ReplyTooLargeError extends Error {
+  public constructor(public readonly maxBytes: number) {
+    super(`The reply is over ${maxBytes} bytes`);
+  }
+}
 
 export function withHeaders(request: HttpRequest, headers: Record<string, string>): HttpRequest {
   // Spelt out, as a spread of two objects is the slowest way to build one, and this runs for every row.
@@ -56,10 +73,10 @@ export class Transport {
     const ca = caBundle ? [...rootCertificates, caBundle] : undefined;
     // One context for all connections, as making one parses every root certificate.
     const tls = ca || identity ? { secureContext: createSecureContext({ ca, ...identity }) } : {};
-    // An unstreamed reply's headers come only at its end, so undici's own 300 s would cut long answers off.
+    // `send` times each call as a whole. Undici's own limits of 300 s would cut long answers off.
     const limits = {
-      headersTimeout: timeoutMs,
-      bodyTimeout: timeoutMs,
+      headersTimeout: 0,
+      bodyTimeout: 0,
       maxResponseSize: takesFiles ? -1 : MAX_REPLY_BYTES,
     };
     this.agent = proxy
@@ -73,30 +90,58 @@ export class Transport {
   }
 
   /** Uses `dispatch`, as a stream per reply would double the CPU that a batch takes. A good reply goes to any `sink`. */
-  public send(request: HttpRequest, sink?: Writable): Promise<HttpReply> {
-    const deadline = performance.now() + this.timeoutMs;
+  public send(request: HttpRequest, sink?: Sink): Promise<HttpReply> {
     return new Promise((resolve, reject) => {
       const chunks: Buffer[] = [];
+      let bytes = 0;
       let status = 0;
       let headers: ResponseHeaders = {};
+      let started: undici.Dispatcher.DispatchController | undefined;
+      let abandoned: Error | undefined;
+      const abandon = (error: Error): void => {
+        abandoned = error;
+        started?.abort(error);
+        reject(error);
+      };
+      const timer = setTimeout(
+        () => abandon(Object.assign(new Error(), { code: started ? 'REPLY_TIMEOUT' : 'UND_ERR_CONNECT_TIMEOUT' })),
+        Math.min(this.timeoutMs, MAX_TIMER_MS),
+      );
       // A ProxyAgent writes the host into the headers that it is given, which requests may share.
       this.agent.dispatch(this.route.proxy ? withHeaders(request, {}) : request, {
-        onRequestStart() {},
+        onRequestStart(controller) {
+          started = controller;
+          if (abandoned) controller.abort(abandoned);
+        },
         onResponseStart(_, statusCode, received) {
           status = statusCode;
           headers = received;
         },
         onResponseData(controller, chunk) {
-          if (!sink || status >= 300) chunks.push(chunk);
-          else if (!sink.write(chunk)) {
+          if (!sink || status >= 300) {
+            if (status < 300 || bytes < MAX_ERROR_BYTES) chunks.push(chunk);
+            bytes += chunk.length;
+          } else if (sink instanceof Writable) {
+            if (sink.write(chunk)) return;
             controller.pause();
             sink.once('drain', () => controller.resume());
+          } else {
+            try {
+              sink.write(chunk);
+            } catch (error) {
+              abandon(error as Error);
+            }
           }
-          // Keep-alive comments would hold `bodyTimeout` off for ever.
-          if (performance.now() > deadline) controller.abort(Object.assign(new Error(), { code: 'REPLY_TIMEOUT' }));
         },
-        onResponseEnd: () => resolve({ status, headers, body: Buffer.concat(chunks).toString() }),
-        onResponseError: (_, error) => reject(error),
+        onResponseEnd() {
+          const isRead = sink && status < 300 && !(sink instanceof Writable);
+          resolve({ status, headers, body: isRead ? sink.end() : Buffer.concat(chunks).toString() });
+          clearTimeout(timer);
+        },
+        onResponseError(_, error) {
+          clearTimeout(timer);
+          reject(error);
+        },
       });
     });
   }

@@ -29,6 +29,9 @@ export const METERS: readonly Meter[] = [
   openAi('requests', REQUESTS),
   openAi('tokens', TOKENS),
   openAi('project-tokens', TOKENS),
+  // Mistral's, which counts the tokens that a call used and not its cap.
+  openAi('req-minute', REQUESTS),
+  openAi('tokens-minute', { unit: 'tokens', cost: (load) => load.inputTokens + load.likelyOutputTokens }),
   anthropic('requests', REQUESTS),
   anthropic('tokens', TOKENS),
   anthropic('input-tokens', { unit: 'tokens', cost: (load) => load.inputTokens }),

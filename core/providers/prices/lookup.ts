@@ -5,7 +5,9 @@ import type { ChatRequest } from '../../request/schema';
 import { priceProviderOf, serverOf } from '../endpoints/endpoint';
 import { halved, type Price } from './rates';
 import { type Budget, isLimited } from './spend';
-import { hasUnlistedCosts, missingBound } from './worst-case';
+import { cachesForAnHour, hasUnlistedCosts, missingBound } from './worst-case';
+
+const AT_MOST_STANDARD_PRICE = ['auto', 'default', 'flex', 'scale', 'reserved'];
 
 /** The user's price, or else the list price. */
 export function priceOf(
@@ -13,7 +15,21 @@ export function priceOf(
   request: ChatRequest,
 ): Price | undefined {
   if (price || hasUnlistedCosts(request)) return price;
-  return listPrice(endpoint, request, { service_tier: request.service_tier ?? 'default' });
+  const listed = listPrice(endpoint, request, { service_tier: request.service_tier ?? 'default' });
+  if (!listed || !hasPremiumTier(request)) return listed;
+  // Where the list has no price for a tier, it silently returns the standard one.
+  return listed.output === listPrice(endpoint, request, { service_tier: 'default' })?.output ? undefined : listed;
+}
+
+/** Names what a request that has no list price lacks one for. */
+export function unpricedPart(request: ChatRequest): string {
+  if (hasUnlistedCosts(request)) return 'audio or web searches';
+  const tier = hasPremiumTier(request) ? ` in the ${request.service_tier} tier` : '';
+  return `the model ${request.model}${tier}${cachesForAnHour(request) ? ' with one-hour cache writes' : ''}`;
+}
+
+function hasPremiumTier({ service_tier: tier = 'default' }: ChatRequest): boolean {
+  return !AT_MOST_STANDARD_PRICE.includes(tier);
 }
 
 /** The price in the endpoint's Batch API. Undefined where it has none, or where the live price is unknown. */
@@ -25,10 +41,10 @@ export function batchPriceOf(spec: Pick<RunSpec, 'price' | 'endpoint'>, request:
   return listed && listed.output < live.output ? listed : halved(live);
 }
 
-function listPrice(endpoint: RunSpec['endpoint'], { model }: ChatRequest, context: PriceContext): Price | undefined {
+function listPrice(endpoint: RunSpec['endpoint'], request: ChatRequest, context: PriceContext): Price | undefined {
   // Loaded on first use, as most synths need no price list.
   const { publishedPrice }: typeof import('./published') = require('./published');
-  return publishedPrice(model, priceProviderOf(endpoint), context);
+  return publishedPrice(request.model, priceProviderOf(endpoint), context, cachesForAnHour(request));
 }
 
 /** Throws, saying what to add, if the budget could not be kept for this request. */
@@ -43,8 +59,7 @@ export function checkBudget(
   const missing = missingBound(request, maxInputTokens);
   if (missing) throw new UserError(`A budget cannot hold, as ${subject} ${missing}`);
   if (budget.usd === undefined || hasPrice()) return;
-  const what = hasUnlistedCosts(request) ? 'audio or web searches' : `the model ${request.model}`;
   throw new UserError(
-    `A budget in dollars needs a price, and none is known for ${what}; add price (--price INPUT,OUTPUT), or budget in tokens`,
+    `A budget in dollars needs a price, and none is known for ${unpricedPart(request)}; add price (--price INPUT,OUTPUT), or budget in tokens`,
   );
 }

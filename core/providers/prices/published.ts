@@ -8,6 +8,7 @@ export function publishedPrice(
   model: string,
   providerId: string | undefined,
   priceContext: PriceContext,
+  cachesForAnHour: boolean,
 ): Price | undefined {
   const at = (hoursAhead: number) =>
     calcPrice({ input_tokens: 1000, output_tokens: 1000 }, model, {
@@ -18,8 +19,9 @@ export function publishedPrice(
   const now = at(0);
   // Some providers charge by the time of day, and a budget must hold at the highest price.
   const byHour = Array.isArray(now?.model.prices) ? Array.from({ length: 24 }, (_, hour) => at(hour)) : [now];
-  const listed = byHour.sort((a, b) => (b?.total_price ?? 0) - (a?.total_price ?? 0))[0]?.model_price;
-  if (!listed) return undefined;
+  const highest = byHour.sort((a, b) => (b?.total_price ?? 0) - (a?.total_price ?? 0))[0]?.model_price;
+  if (!highest || (cachesForAnHour && highest.cache_write_1h_mtok === undefined)) return undefined;
+  const listed = cachesForAnHour ? { ...highest, cache_write_mtok: highest.cache_write_1h_mtok } : highest;
   const thresholds = Object.values(listed).flatMap((rate) =>
     typeof rate === 'object' ? rate.tiers.map((tier) => tier.start) : [],
   );

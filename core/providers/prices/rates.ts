@@ -15,7 +15,10 @@ export interface Price extends Rates {
   readonly tiers?: readonly (Rates & { readonly above: number })[];
 }
 
-export function costOf(price: Price, { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens }: Usage): number {
+/** The provider's own figure where it gives one, since list prices leave out fees. */
+export function costOf(price: Price, usage: Usage): number {
+  const { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, usd } = usage;
+  if (usd !== undefined) return usd;
   const { input, output, cacheRead = input, cacheWrite = input } = ratesAt(price, inputTokens);
   const plain = Math.max(0, inputTokens - cacheReadTokens - cacheWriteTokens);
   const perMillion =

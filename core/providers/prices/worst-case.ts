@@ -1,3 +1,5 @@
+import { isObject } from '../../json';
+import { cacheHintsIn } from '../../request/parts';
 import type { ChatRequest } from '../../request/schema';
 import { highestCost, type Price } from './rates';
 import type { Spend } from './spend';
@@ -9,7 +11,14 @@ const PREAMBLE_TOKENS = 600;
 
 /** Names the price that a request pays. */
 export function priceKey(request: ChatRequest): string {
-  return `${request.model}|${request.service_tier ?? ''}|${hasUnlistedCosts(request) ? 'unlisted' : ''}`;
+  const variant = hasUnlistedCosts(request) ? 'unlisted' : cachesForAnHour(request) ? '1h' : '';
+  return `${request.model}|${request.service_tier ?? ''}|${variant}`;
+}
+
+/** Such cache writes cost more than the usual five-minute ones. */
+export function cachesForAnHour(request: ChatRequest): boolean {
+  const whole = request.extra_body?.cache_control;
+  return (isObject(whole) && whole.ttl === '1h') || cacheHintsIn(request).some(({ ttl }) => ttl === '1h');
 }
 
 /** List prices per token do not cover audio or searches. */
@@ -46,7 +55,8 @@ export function hasHiddenInput({ messages, web_search_options: search }: ChatReq
   return (
     search !== undefined ||
     messages.some(
-      (message) => 'audio' in message || hasPart(message.content, (type) => type !== 'text' && type !== 'refusal'),
+      (message) =>
+        'audio' in message || hasPart(message.content, (type) => !['text', 'refusal', 'thinking'].includes(type)),
     )
   );
 }

@@ -1,90 +1,139 @@
-import { isObject, type JsonObject, parseJson } from '../../json';
-import { type CompletionChoice, type CompletionMessage, type CompletionToolCall, textIn } from '../replies/answer';
-import { eventsIn } from './events';
+import { isObject, type JsonObject, objectsIn, parseJson } from '../../json';
+import { limitDepth } from '../../json-depth';
+import {
+  type CompletionChoice,
+  type CompletionMessage,
+  type CompletionToolCall,
+  isCustom,
+  textIn,
+  toolCallsIn,
+} from '../replies/answer';
+import type { StreamAssembler } from './protocol';
 
 interface ChunkChoice extends CompletionChoice {
-  delta?: Omit<CompletionMessage, 'tool_calls' | 'audio'> & {
-    tool_calls?: (CompletionToolCall & { index?: number })[] | null;
-    audio?: { transcript?: string; data?: string };
-  };
+  delta?: CompletionMessage & { audio?: { data?: string } };
 }
 
-interface Draft {
-  content: string;
-  refusal: string;
-  transcript: string;
-  audio: Buffer[];
-  calls: { index?: number; id?: string; custom: boolean; name: string; input: string }[];
-  logprobs: unknown[];
-  finish?: string;
+const CARRIED = ['id', 'created', 'model', 'system_fingerprint', 'service_tier', 'usage', 'x_groq'];
+const PIECES_PER_JOIN = 128;
+/** About what an empty choice or tool call takes in memory. */
+const DRAFT_BYTES = 500;
+
+/** Joins its pieces in groups, as `+=` would keep some 50 bytes for every token. */
+class TextBuilder {
+  private text = '';
+  private pieces: string[] = [];
+
+  /** Returns the length that was added. */
+  public add(piece: string): number {
+    if (piece && this.pieces.push(piece) === PIECES_PER_JOIN) this.toString();
+    return piece.length;
+  }
+
+  public toString(): string {
+    this.text += this.pieces.join('');
+    this.pieces = [];
+    return this.text;
+  }
 }
 
-const CARRIED = ['id', 'created', 'model', 'system_fingerprint', 'service_tier', 'usage'];
+class Draft {
+  public readonly content = new TextBuilder();
+  public readonly refusal = new TextBuilder();
+  public readonly transcript = new TextBuilder();
+  public readonly audio: Buffer[] = [];
+  public readonly calls: { index?: number; id?: string; custom: boolean; name: string; input: TextBuilder }[] = [];
+  public readonly logprobs: unknown[] = [];
+  public finish?: string;
+}
 
-/** Joins a stream's chunks into the reply that would have come unstreamed. Undefined if the stream was cut. */
-export function assembleStream(body: string): JsonObject | undefined {
-  const reply: JsonObject = { object: 'chat.completion' };
-  const drafts = new Map<number, Draft>();
-  let done = false;
-  for (const data of eventsIn(body)) {
-    done = data.trim() === '[DONE]';
-    if (done) break;
-    const chunk = parseJson(data);
-    if (!isObject(chunk)) return undefined;
-    if (chunk.error) return chunk;
-    for (const key of CARRIED) if (chunk[key]) reply[key] = chunk[key];
-    for (const choice of (chunk.choices ?? []) as ChunkChoice[]) {
-      if (choice.error) return { error: choice.error };
-      const draft = drafts.get(choice.index ?? 0) ?? emptyDraft();
-      drafts.set(choice.index ?? 0, draft);
-      extend(draft, choice);
+/** Joins a stream's chunks into the reply that would have come unstreamed. */
+export class ChatAssembler implements StreamAssembler {
+  public bytes = 0;
+  private readonly reply: JsonObject = { object: 'chat.completion' };
+  private readonly drafts = new Map<number, Draft>();
+  private state: 'open' | 'done' | 'broken' = 'open';
+
+  public add(data: string): void {
+    if (this.state !== 'open') return;
+    const chunk = limitDepth(parseJson(data));
+    if (!isObject(chunk)) {
+      this.state = data.trim() === '[DONE]' ? 'done' : 'broken';
+      return;
+    }
+    for (const key of CARRIED) if (chunk[key]) this.reply[key] = chunk[key];
+    if (chunk.error) this.reply.error ??= chunk.error;
+    for (const choice of objectsIn<ChunkChoice>(chunk.choices)) {
+      if (choice.error) this.reply.error ??= choice.error;
+      this.extend(this.draftAt(Number(choice.index) || 0), choice, data.length);
     }
   }
-  // Some servers leave out [DONE] and some the finish reason, but none both.
-  if (!done && !(drafts.size > 0 && [...drafts.values()].every((draft) => draft.finish))) return undefined;
-  return { ...reply, choices: [...drafts].sort(([a], [b]) => a - b).map(([index, draft]) => toChoice(index, draft)) };
-}
 
-function emptyDraft(): Draft {
-  return { content: '', refusal: '', transcript: '', audio: [], calls: [], logprobs: [] };
-}
+  public end(): JsonObject | undefined {
+    if (this.reply.error) return this.reply;
+    const drafts = [...this.drafts].sort(([a], [b]) => a - b);
+    // Some servers leave out [DONE] and some the finish reason, but none both.
+    const isFinished = this.state === 'open' && drafts.length > 0 && drafts.every(([, draft]) => draft.finish);
+    if (this.state !== 'done' && !isFinished) return undefined;
+    return { ...this.reply, choices: drafts.map(([index, draft]) => toChoice(index, draft)) };
+  }
 
-function extend(draft: Draft, { delta, logprobs, finish_reason: finish }: ChunkChoice): void {
-  draft.content += textIn(delta?.content);
-  draft.refusal += delta?.refusal ?? '';
-  draft.transcript += delta?.audio?.transcript ?? '';
-  if (delta?.audio?.data) draft.audio.push(Buffer.from(delta.audio.data, 'base64'));
-  draft.logprobs.push(...(logprobs?.content ?? []));
-  draft.finish = finish || draft.finish;
-  for (const { index, id, function: called, custom } of delta?.tool_calls ?? []) {
-    const name = called?.name ?? custom?.name;
-    let call = draft.calls.findLast((earlier) => earlier.index === index);
+  private draftAt(index: number): Draft {
+    let draft = this.drafts.get(index);
+    if (!draft) {
+      draft = new Draft();
+      this.drafts.set(index, draft);
+      this.bytes += DRAFT_BYTES;
+    }
+    return draft;
+  }
+
+  private extend(draft: Draft, { delta, logprobs, finish_reason: finish }: ChunkChoice, chunkBytes: number): void {
+    this.bytes += draft.content.add(textIn(delta?.content));
+    this.bytes += draft.refusal.add(textIn(delta?.refusal));
+    this.bytes += draft.transcript.add(textIn(delta?.audio?.transcript));
+    const audio = textIn(delta?.audio?.data);
+    if (audio) draft.audio.push(Buffer.from(audio, 'base64'));
+    const entries = objectsIn(logprobs?.content);
+    for (const entry of entries) draft.logprobs.push(entry);
+    if (audio || entries.length > 0) this.bytes += chunkBytes;
+    draft.finish = finish || draft.finish;
+    for (const piece of toolCallsIn(delta)) this.extendCall(draft, piece);
+  }
+
+  private extendCall({ calls }: Draft, piece: CompletionToolCall & { index?: number }): void {
+    const { index, id, function: called, custom } = piece;
+    const name = textIn(called?.name || custom?.name);
+    let call = calls.findLast((earlier) => earlier.index === index);
     // Gemini sends no index; there a name starts the next call.
     if (!call || (name && (index === undefined || (id && call.id && id !== call.id)))) {
-      call = { index, custom: custom !== undefined, name: '', input: '' };
-      draft.calls.push(call);
+      call = { index, custom: isCustom(piece), name: '', input: new TextBuilder() };
+      calls.push(call);
+      this.bytes += DRAFT_BYTES;
     }
     call.id ||= id;
-    call.name ||= name ?? '';
-    const piece = called?.arguments ?? custom?.input ?? '';
-    call.input += typeof piece === 'string' ? piece : JSON.stringify(piece);
+    call.name ||= name;
+    const input = called?.arguments || custom?.input || '';
+    this.bytes += call.input.add(typeof input === 'string' ? input : JSON.stringify(input));
   }
 }
 
 function toChoice(index: number, { content, refusal, transcript, audio, calls, logprobs, finish }: Draft): JsonObject {
   const toolCalls = calls.map(({ id, custom, name, input }) =>
     custom
-      ? { id, type: 'custom', custom: { name, input } }
-      : { id, type: 'function', function: { name, arguments: input } },
+      ? { id, type: 'custom', custom: { name, input: input.toString() } }
+      : { id, type: 'function', function: { name, arguments: input.toString() } },
   );
   return {
     index,
     message: {
       role: 'assistant',
-      content: content || null,
-      refusal: refusal || null,
+      content: content.toString() || null,
+      refusal: refusal.toString() || null,
       ...(calls.length > 0 && { tool_calls: toolCalls }),
-      ...(audio.length > 0 && { audio: { transcript, data: Buffer.concat(audio).toString('base64') } }),
+      ...(audio.length > 0 && {
+        audio: { transcript: transcript.toString(), data: Buffer.concat(audio).toString('base64') },
+      }),
     },
     logprobs: logprobs.length > 0 ? { content: logprobs } : null,
     finish_reason: finish ?? 'stop',

@@ -7,14 +7,22 @@ import type { EndpointSpec } from '../endpoints/spec';
 import { awsUrlOverride, pathUnder } from '../endpoints/urls';
 import { failureOfReply } from '../http/failures';
 import type { HttpReply, HttpRequest } from '../http/transport';
-import type { Completion, CompletionToolCall, CompletionUsage } from '../replies/answer';
+import {
+  type Completion,
+  type CompletionToolCall,
+  type CompletionUsage,
+  readUsage,
+  type Usage,
+} from '../replies/answer';
 import type { Failure } from '../replies/failures';
-import type { Decoded, Protocol } from './protocol';
-import { decodedFrom, parseBody, postJson, unlessEmpty } from './wire';
+import type { Protocol } from './protocol';
+import { postJson, unlessEmpty } from './wire';
 
 interface ConverseReply {
   output: { message?: { content?: Block[] } };
   stopReason: string;
+  /** It quotes what the guardrail masked, so it is never stored or shown. */
+  trace?: { guardrail?: { inputAssessment?: unknown; outputAssessments?: unknown } };
   serviceTier?: { type?: string };
   usage?: {
     inputTokens?: number;
@@ -43,7 +51,7 @@ const NO_PARAMETERS = { type: 'object', properties: {} };
 
 /** Amazon Bedrock's Converse API, which SAP AI Core also serves. */
 export class ConverseProtocol implements Protocol {
-  private readonly host: string;
+  public readonly host: string;
   private readonly url: URL;
   private readonly omitsModel?: boolean;
   private readonly guardrail?: JsonObject;
@@ -82,18 +90,25 @@ export class ConverseProtocol implements Protocol {
     return postJson(this.url.origin, pathUnder(this.url, suffix), this.encodeBody(request));
   }
 
-  public decode(reply: HttpReply, model?: string): Decoded | Failure {
-    const body = parseBody(reply.body, this.host);
-    if ('code' in body) return body;
-    if (!isConverseReply(body.parsed)) return failureOfReply(reply, this.host);
-    return decodedFrom(completionOf(body.parsed, reply.headers['x-amzn-requestid']?.toString(), model));
+  public decode(body: unknown, reply: HttpReply, request: ChatRequest): Completion | Failure {
+    if (!isConverseReply(body)) return failureOfReply(reply, this.host);
+    return completionOf(body, request, reply.headers['x-amzn-requestid']?.toString());
+  }
+
+  public usageIn({ usage }: Pick<ConverseReply, 'usage'>): Usage | undefined {
+    return readUsage({ usage: usage && usageOf(usage) });
   }
 }
 
 function guardrailOf({ server, deployment }: EndpointSpec): JsonObject | undefined {
   if (server !== 'bedrock' || !deployment) return undefined;
   const split = deployment.lastIndexOf(':');
-  return { guardrailIdentifier: deployment.slice(0, split), guardrailVersion: deployment.slice(split + 1) };
+  // Only the trace tells a masked answer from a blocked one.
+  return {
+    guardrailIdentifier: deployment.slice(0, split),
+    guardrailVersion: deployment.slice(split + 1),
+    trace: 'enabled',
+  };
 }
 
 function toolConfigOf(request: ChatRequest): JsonObject {
@@ -121,11 +136,8 @@ function isConverseReply(parsed: unknown): parsed is ConverseReply {
   return isObject(parsed) && isObject(parsed.output) && typeof parsed.stopReason === 'string';
 }
 
-function completionOf(
-  { output, stopReason, serviceTier, usage }: ConverseReply,
-  id?: string,
-  model?: string,
-): Completion {
+function completionOf(reply: ConverseReply, request: ChatRequest, id?: string): Completion {
+  const { output, stopReason, serviceTier, usage } = reply;
   let content = '';
   const calls: CompletionToolCall[] = [];
   for (const { text = '', toolUse } of output.message?.content ?? []) {
@@ -139,11 +151,26 @@ function completionOf(
     id,
     object: 'chat.completion',
     created: Math.floor(Date.now() / 1000),
-    model,
+    model: request.model,
     service_tier: serviceTier?.type,
-    choices: [{ index: 0, message, finish_reason: FINISH_REASONS[stopReason] ?? 'error' }],
+    choices: [{ index: 0, message, finish_reason: finishReasonOf(reply, request), native_finish_reason: stopReason }],
     usage: usage && usageOf(usage),
   };
+}
+
+function finishReasonOf({ stopReason, trace, usage }: ConverseReply, request: ChatRequest): string {
+  const actions = actionsIn([trace?.guardrail?.inputAssessment, trace?.guardrail?.outputAssessments]);
+  const isMasked =
+    stopReason === 'guardrail_intervened' && actions.includes('ANONYMIZED') && !actions.includes('BLOCKED');
+  if (!isMasked) return FINISH_REASONS[stopReason] ?? 'error';
+  // The guardrail's stop reason replaces the model's, so only the count shows that the cap was reached.
+  return (usage?.outputTokens ?? 0) >= (request.max_completion_tokens ?? Number.POSITIVE_INFINITY) ? 'length' : 'stop';
+}
+
+/** What each of a guardrail's policies did. */
+function actionsIn(assessment: unknown): unknown[] {
+  if (typeof assessment !== 'object' || assessment === null) return [];
+  return Object.entries(assessment).flatMap(([key, value]) => (key === 'action' ? [value] : actionsIn(value)));
 }
 
 /** Converse leaves cached tokens out of `inputTokens`. */

@@ -1,16 +1,23 @@
 import { isObject, type JsonObject, parseJson } from '../../json';
+import { limitDepth } from '../../json-depth';
 import type { ChatRequest } from '../../request/schema';
-import { baseUrlOf, fixedModelOf } from '../endpoints/endpoint';
+import { baseUrlOf, fixedModelOf, serverOf } from '../endpoints/endpoint';
+import type { Server } from '../endpoints/servers';
 import type { EndpointSpec } from '../endpoints/spec';
 import { pathUnder } from '../endpoints/urls';
 import { failureOfReply } from '../http/failures';
 import type { HttpReply, HttpRequest } from '../http/transport';
-import type { Completion, CompletionToolCall, CompletionUsage } from '../replies/answer';
+import {
+  type Completion,
+  type CompletionToolCall,
+  type CompletionUsage,
+  readUsage,
+  type Usage,
+} from '../replies/answer';
 import type { Failure } from '../replies/failures';
-import { eventsIn } from './events';
-import type { Decoded, Protocol } from './protocol';
+import type { Protocol, StreamAssembler } from './protocol';
 import { responsesBody } from './responses-request';
-import { decodedFrom, parseBody, postJson } from './wire';
+import { postJson } from './wire';
 
 interface Response {
   id?: string;
@@ -20,13 +27,15 @@ interface Response {
   status?: string;
   incomplete_details?: { reason?: string } | null;
   output: OutputItem[];
-  usage?: {
-    input_tokens?: number;
-    output_tokens?: number;
-    total_tokens?: number;
-    input_tokens_details?: CompletionUsage['prompt_tokens_details'];
-    output_tokens_details?: CompletionUsage['completion_tokens_details'];
-  } | null;
+  usage?:
+    | (CompletionUsage & {
+        input_tokens?: number;
+        output_tokens?: number;
+        total_tokens?: number;
+        input_tokens_details?: CompletionUsage['prompt_tokens_details'];
+        output_tokens_details?: CompletionUsage['completion_tokens_details'];
+      })
+    | null;
 }
 
 interface OutputItem {
@@ -41,43 +50,62 @@ interface OutputItem {
 
 /** OpenAI's Responses API, behind the same request and the same result as Chat Completions. */
 export class ResponsesProtocol implements Protocol {
+  public readonly host: string;
+  public readonly dropsOverflow?: boolean;
+  private readonly server: Server;
   private readonly url: URL;
   private readonly path: string;
   private readonly model?: string;
 
   public constructor(endpoint: EndpointSpec) {
     this.url = baseUrlOf(endpoint);
+    this.host = this.url.host;
+    this.server = serverOf(endpoint);
+    this.dropsOverflow = this.server.dropsOverflow;
     this.path = pathUnder(this.url, '/responses');
     this.model = fixedModelOf(endpoint);
   }
 
   public encodeBody(request: ChatRequest): JsonObject {
-    return responsesBody(request, this.model ?? request.model);
+    const body = responsesBody(request, this.model ?? request.model);
+    return this.server.amendBody?.(body) ?? body;
   }
 
   public encode(request: ChatRequest): HttpRequest {
     return postJson(this.url.origin, this.path, this.encodeBody(request));
   }
 
-  public decode(reply: HttpReply): Decoded | Failure {
-    const { host } = this.url;
-    const body = parseBody(reply.body, host, finalResponse);
-    if ('code' in body) return body;
-    const { parsed } = body;
-    if (isObject(parsed) && parsed.error) {
-      return failureOfReply({ ...reply, body: JSON.stringify({ error: parsed.error }) }, host);
+  public decode(body: unknown, reply: HttpReply): Completion | Failure {
+    if (isObject(body) && body.error) {
+      return failureOfReply({ ...reply, body: JSON.stringify({ error: body.error }) }, this.host);
     }
-    if (hasOutput(parsed)) return decodedFrom(completionOf(parsed));
-    return { code: 'interrupted', summary: `HTTP 200 from ${host} has no output`, detail: reply.body };
+    if (hasOutput(body)) return completionOf(body);
+    return { code: 'interrupted', summary: `HTTP 200 from ${this.host} has no output`, detail: reply.body };
+  }
+
+  public usageIn({ usage }: Pick<Response, 'usage'>): Usage | undefined {
+    return readUsage({ usage: usage && usageOf(usage) });
+  }
+
+  /** A stream's last event holds the whole response, so no other is kept. */
+  public newAssembler(): StreamAssembler {
+    let last = '';
+    return {
+      get bytes() {
+        return last.length;
+      },
+      add(data) {
+        if (data.trim() !== '[DONE]') last = data;
+      },
+      end: () => finalResponse(limitDepth(parseJson(last))),
+    };
   }
 }
 
-/** A stream's last event holds the whole response. Undefined if the stream was cut. */
-function finalResponse(stream: string): unknown {
-  const event = parseJson(eventsIn(stream).findLast((data) => data.trim() !== '[DONE]') ?? '');
-  if (!isObject(event)) return undefined;
+function finalResponse(event: unknown): unknown {
+  if (!isObject(event) || typeof event.type !== 'string') return undefined;
   if (event.type === 'error') return { error: event.error ?? event };
-  return /^response\.(completed|incomplete|failed)$/.test(String(event.type)) ? event.response : undefined;
+  return /^response\.(completed|incomplete|failed)$/.test(event.type) ? event.response : undefined;
 }
 
 function hasOutput(parsed: unknown): parsed is Response {
@@ -111,13 +139,19 @@ function completionOf(response: Response): Completion {
         finish_reason: unfinishedReason(response) ?? (calls.length > 0 ? 'tool_calls' : 'stop'),
       },
     ],
-    usage: usage && {
-      prompt_tokens: usage.input_tokens,
-      completion_tokens: usage.output_tokens,
-      total_tokens: usage.total_tokens,
-      prompt_tokens_details: usage.input_tokens_details,
-      completion_tokens_details: usage.output_tokens_details,
-    },
+    usage: usage && usageOf(usage),
+  };
+}
+
+function usageOf(usage: NonNullable<Response['usage']>): CompletionUsage {
+  const { cost, is_byok, cost_details, cost_in_usd_ticks } = usage;
+  return {
+    prompt_tokens: usage.input_tokens,
+    completion_tokens: usage.output_tokens,
+    total_tokens: usage.total_tokens,
+    prompt_tokens_details: usage.input_tokens_details,
+    completion_tokens_details: usage.output_tokens_details,
+    ...{ cost, is_byok, cost_details, cost_in_usd_ticks },
   };
 }
 

@@ -1,37 +1,59 @@
 import { parseJson } from '../../json';
-import { answerSchema, validatorFor } from '../../request/json-schemas';
+import { isTooDeep, MAX_JSON_DEPTH } from '../../json-depth';
+import { withoutFence } from '../../json-digits';
+import { answerSchema, asksForJson, validatorFor } from '../../request/json-schemas';
 import type { ChatRequest } from '../../request/schema';
 import { toolDemand, toolName } from '../../request/tools';
 import { type Completion, type CompletionChoice, readChoice, type ToolCall } from './answer';
 import type { Failure } from './failures';
+import { asText } from './fields';
+
+export interface AnswerOptions {
+  /** Checks a reply that ended at the cap like any other, instead of failing it. */
+  readonly acceptTruncated?: boolean;
+}
+
+const MAY_BE_JSON = /^\s*[[{`~]/;
+const TOO_DEEP = `nested more than ${MAX_JSON_DEPTH} levels deep`;
 
 /** Why a completion is not an answer to the request, if it is not. Several servers ignore what they do not support. */
-export function checkAnswer(request: ChatRequest, { choices }: Completion): Failure | undefined {
+export function checkAnswer(
+  request: ChatRequest,
+  { choices }: Completion,
+  options: AnswerOptions = {},
+): Failure | undefined {
   if (choices.length < (request.n ?? 1)) {
     const summary = `The server returned ${choices.length} of the ${request.n} choices that N asks for; remove N, or use a server that honours it`;
     return { code: 'empty', summary };
   }
   for (const choice of choices) {
-    const failure = checkChoice(request, choice);
+    const failure = checkChoice(request, choice, options);
     if (failure) return failure;
   }
   return undefined;
 }
 
-function checkChoice(request: ChatRequest, choice: CompletionChoice): Failure | undefined {
+function checkChoice(
+  request: ChatRequest,
+  choice: CompletionChoice,
+  { acceptTruncated }: AnswerOptions,
+): Failure | undefined {
   // To a schema, a long integer must still be a number.
-  const { content, toolCalls, finishReason } = readChoice(choice, parseJson);
+  const { content, toolCalls, finishReason } = readChoice(choice, parseFenced);
   if (choice.message?.refusal) {
     return {
       code: 'refused',
       summary: 'The model refused to answer; reword the prompt',
-      detail: choice.message.refusal,
+      detail: asText(choice.message.refusal),
     };
   }
+  const isTruncated = finishReason === 'length' || finishReason === 'model_length';
+  if (isTruncated && !acceptTruncated) return { code: 'truncated', summary: truncation(request.max_completion_tokens) };
+  if (choice.native_finish_reason === 'guardrail_intervened' && finishReason === 'content_filter') {
+    const summary = 'The guardrail blocked the prompt or the answer; reword the prompt, or change the guardrail';
+    return { code: 'refused', summary, detail: content, isGuardrailBlock: true };
+  }
   switch (finishReason) {
-    case 'length':
-    case 'model_length':
-      return { code: 'truncated', summary: truncation(request.max_completion_tokens) };
     case 'content_filter':
       return { code: 'refused', summary: "The provider's content filter blocked the answer; reword the prompt" };
     case 'error':
@@ -42,7 +64,10 @@ function checkChoice(request: ChatRequest, choice: CompletionChoice): Failure | 
     const summary = 'The model called no tool, though tool_choice demands one; use a model and server that honour it';
     return { code: 'tool_mismatch', summary, detail: content };
   }
-  if (content.trim() === '') return { code: 'empty', summary: 'The answer is empty; reword the prompt, or check stop' };
+  if (content.trim() === '') {
+    const fix = isTruncated ? 'raise MaxTokens, which also counts reasoning' : 'reword the prompt, or check stop';
+    return { code: 'empty', summary: `The answer is empty; ${fix}` };
+  }
   return checkFormat(request, content);
 }
 
@@ -60,7 +85,7 @@ function checkToolCall(request: ChatRequest, { name, arguments: given }: ToolCal
     return { code: 'tool_mismatch', summary, detail: name };
   }
   const schema = tool.type === 'function' ? tool.function.parameters : undefined;
-  const detail = given === undefined ? 'they are not JSON' : schema && validatorFor(schema)(given);
+  const detail = unreadable(given) ?? (schema && validatorFor(schema)(given));
   if (!detail) return undefined;
   return {
     code: 'tool_mismatch',
@@ -69,9 +94,21 @@ function checkToolCall(request: ChatRequest, { name, arguments: given }: ToolCal
   };
 }
 
+function unreadable(given: unknown): string | undefined {
+  if (given === undefined) return 'they are not JSON';
+  return isTooDeep(given) ? `they are ${TOO_DEEP}` : undefined;
+}
+
+function parseFenced(text: string): unknown {
+  return parseJson(withoutFence(text));
+}
+
 function checkFormat(request: ChatRequest, content: string): Failure | undefined {
-  if ((request.response_format?.type ?? 'text') === 'text') return undefined;
-  const value = parseJson(content);
+  const isJson = asksForJson(request);
+  // Gates and fields read JSON in free text too.
+  const value = isJson || MAY_BE_JSON.test(content) ? parseFenced(content) : undefined;
+  if (isTooDeep(value)) return { code: 'schema_mismatch', summary: `The answer is ${TOO_DEEP}; ask for flatter JSON` };
+  if (!isJson) return undefined;
   if (value === undefined) {
     const summary = 'The answer is not JSON; use a model and server that honour response_format';
     return { code: 'schema_mismatch', summary, detail: content };

@@ -50,7 +50,9 @@ export interface Failure {
   readonly retryAfterMs?: number;
   /** Set where the limit met is on how much may wait in batches, and not on a rate. */
   readonly isQueueFull?: true;
-  /** The status of a Batch API's reply. */
+  /** Set where the user's own guardrail blocked the call, so that no other model should be asked. */
+  readonly isGuardrailBlock?: true;
+  /** The HTTP status, where the reply was an error. */
   readonly status?: number;
 }
 

@@ -1,6 +1,6 @@
 import { sample } from 'openapi-sampler';
 import type { JsonObject } from '../../json';
-import { answerSchema } from '../../request/json-schemas';
+import { answerSchema, asksForJson } from '../../request/json-schemas';
 import type { ChatRequest } from '../../request/schema';
 import { toolDemand, toolName } from '../../request/tools';
 import type { Completion, CompletionMessage } from './answer';
@@ -21,7 +21,7 @@ function sampleMessage(request: ChatRequest): CompletionMessage {
     return { tool_calls: [{ custom: { name: tool.custom.name, input: SAMPLE_TEXT } }] };
   if (tool)
     return { tool_calls: [{ function: { name: tool.function.name, arguments: sampleOf(tool.function.parameters) } }] };
-  if ((request.response_format?.type ?? 'text') === 'text') return { content: SAMPLE_TEXT };
+  if (!asksForJson(request)) return { content: SAMPLE_TEXT };
   return { content: sampleOf(declared?.schema) };
 }
 
