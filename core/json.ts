@@ -32,3 +32,20 @@ export function mapValues<From, To>(
 export function shorten(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length)}...` : text;
 }
+
+const MOST_NAMES_LISTED = 40;
+const LONGEST_NAME_SHOWN = 60;
+
+export function listNames(names: string[]): string {
+  const shown = names.slice(0, MOST_NAMES_LISTED).map((name) => JSON.stringify(shorten(name, LONGEST_NAME_SHOWN)));
+  const more = names.length - shown.length;
+  return shown.join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
+
+/** `JSON.parse` takes any depth, but `JSON.stringify` and other recursive code run out of stack. */
+export const MAX_DEPTH = 256;
+
+export function isTooDeep(value: unknown, levelsLeft = MAX_DEPTH): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levelsLeft === 0 || Object.values(value).some((inner) => isTooDeep(inner, levelsLeft - 1));
+}

@@ -2,7 +2,7 @@ import { PassThrough, type Readable } from 'node:stream';
 import { type Entry, fromBufferPromise, type ZipFile } from 'yauzl';
 import { ZipFile as ZipWriter } from 'yazl';
 import { messageOf, UserError } from '../errors';
-import { isClutter } from './formats';
+import { isClutter, tableFormatOf } from './formats';
 import { sizeInWords } from './limits';
 import type { SourceFile } from './rows';
 
@@ -51,7 +51,9 @@ export class Archive {
   public dataset(path: string): SourceFile[] {
     const start = path.lastIndexOf('/') + 1;
     const paths = path.endsWith('/')
-      ? [...this.entries.keys()].filter((each) => each.startsWith(path) && !isClutter(each.slice(start)))
+      ? [...this.entries.keys()].filter(
+          (each) => each.startsWith(path) && (!isClutter(each.slice(start)) || tableFormatOf(each.slice(start))),
+        )
       : [path];
     if (paths.length === 0) throw this.missing(`files in ${path}`);
     const files = paths.map((each) => this.file(each, each.slice(start)));

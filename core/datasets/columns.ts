@@ -1,7 +1,32 @@
-import { shorten } from '../json';
+import { listNames } from '../json';
 
-const MOST_NAMES_LISTED = 40;
-const LONGEST_NAME_SHOWN = 60;
+/** Which columns a read is for. Names match despite letter case and stray spaces. */
+export interface ColumnOptions {
+  /** The columns that the dataset must have. Left out, JSON rows are plain `JSON.parse` results. */
+  readonly columns?: string[];
+  /** Those of `columns` that are null where a JSON row lacks them, or a document has no text. */
+  readonly nullableColumns?: string[];
+  /** Columns to deliver if the file has them. Where it does not, they are absent from the row's values. */
+  readonly optionalColumns?: string[];
+  /** Delivers every column too, under the file's own name for it. A document's text is read only if it is named. */
+  readonly allColumns?: boolean;
+}
+
+export interface ColumnInfo {
+  readonly name: string;
+  /** Undefined where each value has a type of its own, as in JSON and workbooks. `json` is a list, map or struct. */
+  readonly type?:
+    | 'string'
+    | 'integer'
+    | 'number'
+    | 'decimal'
+    | 'boolean'
+    | 'date'
+    | 'time'
+    | 'timestamp'
+    | 'binary'
+    | 'json';
+}
 
 /** A name without the letter case and stray spaces that people do not notice. */
 export function looseName(name: string): string {
@@ -29,10 +54,17 @@ export function columnError(columns: string[], names: string[], noun: 'column' |
   return undefined;
 }
 
-export function listNames(names: string[]): string {
-  const shown = names.slice(0, MOST_NAMES_LISTED).map((name) => JSON.stringify(shorten(name, LONGEST_NAME_SHOWN)));
-  const more = names.length - shown.length;
-  return shown.join(', ') + (more > 0 ? ` and ${more} more` : '');
+/** Maps each column that is asked for, and that exactly one of `names` means, to that name. */
+export function matchColumns(
+  { columns = [], optionalColumns = [] }: ColumnOptions,
+  names: string[],
+): Map<string, string> {
+  const matches = new Map<string, string>();
+  for (const column of [...columns, ...optionalColumns]) {
+    const [name, ...others] = namesFor(column, names);
+    if (name !== undefined && others.length === 0) matches.set(column, name);
+  }
+  return matches;
 }
 
 /** Liquid reads `{{ user.name }}` as a field of `user`, which surprises the owner of a column "user.name". */

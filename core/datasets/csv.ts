@@ -1,12 +1,17 @@
-import { namesFor } from './columns';
-import { type CsvHeader, findHeader } from './csv-header';
-import { type CsvRecord, RecordAssembler } from './csv-records';
+import { UserError } from '../errors';
+import { RecordAssembler } from './csv-records';
 import { LineSplitter } from './lines';
 import type { Piece } from './pieces';
-import type { ReadCursor, Row, RowParser } from './rows';
+import type { ReadContext, Row, RowParser } from './rows';
+import { TableColumns } from './table-columns';
+import { findHeader, HEAD_LINES, type TableRecord } from './table-header';
 
-/** The header is looked for in this much of the file, counted from its first line with text. */
-const HEAD = { lines: 50, bytes: 64 * 1024 };
+const SEPARATORS = [',', '\t', ';', '|'];
+const HEAD_BYTES = 64 * 1024;
+
+interface CsvRecord extends TableRecord {
+  separator: string;
+}
 
 const BLANK_ROW = /^[\s,;|]*$/;
 
@@ -18,10 +23,10 @@ export class CsvRowParser implements RowParser {
 
   public constructor(
     private readonly file: string,
-    private readonly cursor: ReadCursor,
+    private readonly context: ReadContext,
     private readonly usualSeparator: string,
   ) {
-    this.lines = new LineSplitter(file);
+    this.lines = new LineSplitter(file, context.spellOption);
   }
 
   public push(bytes: Buffer): Row[] {
@@ -41,44 +46,62 @@ export class CsvRowParser implements RowParser {
     if (this.head.length === 0 && BLANK_ROW.test(line.text)) return [];
     this.head.push(line);
     const bytes = this.head.reduce((sum, held) => sum + held.bytes, 0);
-    return this.head.length >= HEAD.lines || bytes >= HEAD.bytes ? this.readHead(this.head.splice(0)) : [];
+    return this.head.length >= HEAD_LINES || bytes >= HEAD_BYTES ? this.readHead(this.head.splice(0)) : [];
   }
 
   private readHead(head: Piece[]): Row[] {
-    const header = findHeader(this.file, head, this.cursor.columns ?? [], this.usualSeparator);
-    if (!header) return [];
-    this.table = new Table(this.file, this.cursor, header);
+    const separators = [...new Set([this.usualSeparator, ...SEPARATORS])];
+    const readings = separators.map((separator) => this.recordsOf(head, separator));
+    const header = findHeader(this.file, readings, this.context.columns ?? []);
+    if (!header) {
+      // Either the lines are blank, or the header opens a quote that never closes.
+      const assembler = new RecordAssembler(this.file, this.usualSeparator, this.context);
+      for (const line of head) assembler.add(line);
+      assembler.end();
+      return [];
+    }
+    this.table = new Table(this.file, this.context, header);
     return this.table.rowsOf(head.filter((line) => line.line >= header.line));
+  }
+
+  private recordsOf(lines: Piece[], separator: string): CsvRecord[] {
+    const assembler = new RecordAssembler(this.file, separator, this.context);
+    const records: CsvRecord[] = [];
+    try {
+      for (const line of lines) {
+        const record = assembler.add(line);
+        if (record) records.push({ ...record, separator });
+      }
+    } catch (error) {
+      // The wrong separator can make good quotes look broken. If they are broken, reading the rows will say so.
+      if (!(error instanceof UserError)) throw error;
+    }
+    return records;
   }
 }
 
 /** The part of a file from its header on. */
 class Table {
   private readonly records: RecordAssembler;
-  private readonly places: { name: string; index: number }[];
+  private readonly columns: TableColumns;
   /** Spreadsheets pad the header with unnamed columns, which a row may lack. */
   private readonly fewestCells: number;
 
   public constructor(
     private readonly file: string,
-    private readonly cursor: ReadCursor,
-    private readonly header: CsvHeader,
+    private readonly context: ReadContext,
+    private readonly header: CsvRecord,
   ) {
-    this.records = new RecordAssembler(file, header.separator);
-    const indexes = new Map(header.cells.map((cell, index) => [cell.trim(), index]));
-    indexes.delete('');
+    this.records = new RecordAssembler(file, header.separator, context);
+    this.columns = new TableColumns(file, header, context, 'string');
     this.fewestCells = header.cells.findLastIndex((cell) => cell.trim() !== '') + 1;
-    for (const column of cursor.columns ?? []) {
-      indexes.set(column, header.cells.indexOf(namesFor(column, header.cells)[0] as string));
-    }
-    this.places = Array.from(indexes, ([name, index]) => ({ name, index }));
   }
 
   public rowsOf(lines: Piece[]): Row[] {
     const rows: Row[] = [];
     for (const line of lines) {
       const record = this.records.add(line);
-      if (record && this.isRow(record) && !this.cursor.skip()) rows.push(this.rowOf(record));
+      if (record && this.columns.isRow(record) && !this.context.cursor.skip()) rows.push(this.rowOf(record));
     }
     return rows;
   }
@@ -87,20 +110,10 @@ class Table {
     this.records.end();
   }
 
-  private isRow({ line, cells }: CsvRecord): boolean {
-    if (line === this.header.line || cells.every((cell) => cell.trim() === '')) return false;
-    // Files that were joined end to end repeat their header.
-    const names = this.header.cells;
-    return names.length === 1 || !names.every((name, index) => name.trim() === cells[index]?.trim());
-  }
-
-  private rowOf(record: CsvRecord): Row {
+  private rowOf(record: TableRecord): Row {
     const { line, cells } = record;
     const error = record.error ?? this.widthError(cells.length);
-    if (error) return { file: this.file, line, error };
-    const values: Record<string, unknown> = {};
-    for (const { name, index } of this.places) values[name] = cells[index];
-    return { file: this.file, line, values };
+    return error ? { file: this.file, line, error } : { file: this.file, line, values: this.columns.valuesOf(cells) };
   }
 
   private widthError(width: number): string | undefined {

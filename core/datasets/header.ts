@@ -2,25 +2,28 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { constants, gunzipSync } from 'node:zlib';
 import { messageOf, UserError } from '../errors';
 import { utf8Converter } from './encoding';
-import { type DatasetFormat, formatOfName, isGzipped } from './formats';
-import { rowParser } from './parsers';
-import { ReadCursor } from './rows';
+import { formatOfName, isGzipped } from './formats';
+import { checkDatasetOptions, type DatasetFormat } from './options';
+import { isTextFormat, rowParser } from './parsers';
+import { type RowOptions, readContext } from './rows';
 
 const SAMPLE_BYTES = 128 * 1024;
 
 /**
  * Throws if a local file's first bytes show that it cannot supply `columns`. A few bad rows pass, since a run may
- * tolerate them. Parquet and documents are checked when they are read.
+ * tolerate them. Parquet, workbooks and documents are checked when they are read.
  */
 export function checkHeader(
   path: string,
   columns: string[],
   format: DatasetFormat | undefined = formatOfName(path),
+  options: Omit<RowOptions, 'columns' | 'format'> = {},
 ): void {
-  if (format === undefined || format === 'parquet' || format === 'documents') return;
+  checkDatasetOptions({ ...options, format }, options.spellOption);
+  if (format === undefined || !isTextFormat(format)) return;
   const { bytes, isWholeFile } = readSample(path);
-  const parser = rowParser(format, path, new ReadCursor(columns));
-  const rows = parser.push(utf8Converter(path, bytes)(bytes));
+  const parser = rowParser(format, path, readContext({ ...options, columns }));
+  const rows = parser.push(utf8Converter(path, bytes, options)(bytes));
   if (isWholeFile) rows.push(...parser.end());
 
   // JSON has no header, so its rows speak for it.

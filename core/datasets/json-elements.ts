@@ -1,5 +1,7 @@
 import { UserError } from '../errors';
+import { RecordsFinder } from './json-records';
 import { type Piece, PieceBuffer, type Splitter } from './pieces';
+import type { ReadContext } from './rows';
 
 /**
  * Finds where the elements of a JSON array begin and end, and leaves the parsing to `JSON.parse`. Unlike a streaming
@@ -8,6 +10,7 @@ import { type Piece, PieceBuffer, type Splitter } from './pieces';
  */
 export class JsonElementSplitter implements Splitter {
   private readonly unfinished: PieceBuffer;
+  private readonly finder: RecordsFinder | undefined;
   private line = 1;
   private inArray = false;
   /** The line on which the current element began, or undefined between elements. */
@@ -16,8 +19,13 @@ export class JsonElementSplitter implements Splitter {
   private inString = false;
   private escaped = false;
 
-  public constructor(private readonly file: string) {
-    this.unfinished = new PieceBuffer(file);
+  public constructor(
+    private readonly file: string,
+    { records, spellOption }: ReadContext,
+  ) {
+    const advice = ` If the rows are a list inside one object, name its field with ${spellOption('records', 'FIELD')}.`;
+    this.unfinished = new PieceBuffer(file, spellOption, records === undefined ? advice : '');
+    this.finder = records === undefined ? undefined : new RecordsFinder(file, records);
   }
 
   public push(chunk: Buffer): Piece[] {
@@ -49,14 +57,21 @@ export class JsonElementSplitter implements Splitter {
   }
 
   public end(): Piece[] {
-    if (this.inArray || this.inString || this.depth > 0) {
-      throw this.ruined('A quote or bracket is never closed. Close it, or export the file again if it was cut short.');
+    if (this.inArray || this.inString || this.depth > 0 || this.finder?.isOpen) {
+      throw this.malformed(
+        'A quote or bracket is never closed. Close it, or export the file again if it was cut short.',
+      );
     }
+    this.finder?.end();
     return this.elementLine === undefined ? [] : [this.unfinished.finish(this.elementLine)];
   }
 
   /** Returns whether the character belongs between elements. */
   private passGap(character: string): boolean {
+    if (this.finder && !this.inArray) {
+      this.inArray = this.finder.opensRecords(character);
+      return true;
+    }
     const arrayBracket = this.inArray ? ']' : '[';
     if (character === arrayBracket) this.inArray = !this.inArray;
     return character === arrayBracket || ', \t\r\n'.includes(character);
@@ -69,7 +84,7 @@ export class JsonElementSplitter implements Splitter {
     while (STRING_STOPS.test(text)) {
       const at = STRING_STOPS.lastIndex - 1;
       if (text[at] === '\n')
-        throw this.ruined('A string is not closed on its line. Close it, or write the break as \\n.');
+        throw this.malformed('A string is not closed on its line. Close it, or write the break as \\n.');
       if (text[at] === '"') {
         this.inString = false;
         return at;
@@ -80,8 +95,8 @@ export class JsonElementSplitter implements Splitter {
     return text.length;
   }
 
-  private ruined(error: string): UserError {
-    return new UserError(`${this.file}, line ${this.elementLine ?? this.line}: ${error}`);
+  private malformed(reason: string): UserError {
+    return new UserError(`${this.file}, line ${this.elementLine ?? this.line}: ${reason}`);
   }
 }
 

@@ -13,8 +13,18 @@ export const LIMITS = {
   runawayRowBytes: 50 * MB,
   /** The needed columns of one Parquet row group are in memory together. */
   rowGroupBytes: 512 * MB,
-  renderedCharacters: 32 * MB,
-  renderMilliseconds: 2_000,
+  /** Leaves room for the million empty rows that a spreadsheet may export. */
+  linesBetweenRows: 2_000_000,
+  /** As stored. A workbook is held in memory, and its sheet is unzipped as it is read. */
+  workbookBytes: 128 * MB,
+  sheetBytes: GB,
+  /** A workbook's shared strings are in memory together. */
+  sharedStringBytes: 256 * MB,
+  /** A PDF or Word file, as stored. */
+  documentBytes: 50 * MB,
+  /** A Word file's XML is parsed whole, into many times its size. */
+  wordXmlBytes: 16 * MB,
+  pdfPages: 2_000,
 } as const;
 
 export const ROW_TOO_LARGE = `The row is larger than ${sizeInWords(LIMITS.rowBytes)}. Shorten it or split it into several rows.`;
@@ -31,11 +41,11 @@ export function checkCount(what: 'rows' | 'documents', count: number): void {
   if (count > LIMITS[what]) throw datasetTooLarge(`${LIMITS[what].toLocaleString('en-US')} ${what}`);
 }
 
-export function checkRunawayRow(bytes: number, file: string, line: number): void {
+export function checkRunawayRow(bytes: number, file: string, line: number, advice = ''): void {
   if (bytes <= LIMITS.runawayRowBytes) return;
   throw new UserError(
     `${file}, line ${line}: The row has not ended after ${sizeInWords(LIMITS.runawayRowBytes)}, and a row may hold ` +
-      `${sizeInWords(LIMITS.rowBytes)}. Shorten it, or look there for a quote or bracket that is never closed.`,
+      `${sizeInWords(LIMITS.rowBytes)}. Shorten it, or look there for a quote or bracket that is never closed.${advice}`,
   );
 }
 

@@ -1,3 +1,4 @@
+import type { SpellOption } from './options';
 import { type Piece, PieceBuffer, type Splitter } from './pieces';
 
 const LF = 0x0a;
@@ -9,8 +10,8 @@ export class LineSplitter implements Splitter {
   private line = 1;
   private heldReturn = false;
 
-  public constructor(file: string) {
-    this.unfinished = new PieceBuffer(file);
+  public constructor(file: string, spell?: SpellOption) {
+    this.unfinished = new PieceBuffer(file, spell);
   }
 
   public push(chunk: Buffer): Piece[] {
@@ -34,7 +35,7 @@ export class LineSplitter implements Splitter {
 }
 
 /** A CR in the last place is left out, because the next chunk may begin with its LF. */
-function lineEnds(chunk: Buffer): number[] {
+export function lineEnds(chunk: Buffer): number[] {
   const afterFeeds = offsetsAfter(LF, chunk);
   const afterReturns = offsetsAfter(CR, chunk).filter((end) => end < chunk.length && chunk[end] !== LF);
   return afterReturns.length === 0 ? afterFeeds : afterFeeds.concat(afterReturns).sort((a, b) => a - b);
@@ -44,4 +45,9 @@ function offsetsAfter(byte: number, chunk: Buffer): number[] {
   const offsets: number[] = [];
   for (let at = chunk.indexOf(byte); at !== -1; at = chunk.indexOf(byte, at + 1)) offsets.push(at + 1);
   return offsets;
+}
+
+export function withoutLineEnd(text: string): string {
+  if (text.endsWith('\r\n')) return text.slice(0, -2);
+  return text.endsWith('\n') || text.endsWith('\r') ? text.slice(0, -1) : text;
 }

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { messageOf, UserError } from '../errors';
-import { isClutter } from './formats';
+import { isClutter, tableFormatOf } from './formats';
 import type { SourceFile } from './rows';
 
 /** Lists a file, or every file under a folder in the order in which S3 would list them. */
@@ -18,7 +18,7 @@ export async function localDataset(path: string): Promise<{ files: SourceFile[];
 async function filesUnder(folder: string, prefix: string): Promise<SourceFile[]> {
   const files: SourceFile[][] = [];
   for (const entry of await readdir(folder).catch(cannotRead(folder))) {
-    if (isClutter(entry)) continue;
+    if (isClutter(entry) && !tableFormatOf(entry)) continue;
     const path = join(folder, entry);
     const stats = await stat(path).catch(cannotRead(path));
     if (stats.isDirectory()) files.push(await filesUnder(path, `${prefix}${entry}/`));
@@ -44,7 +44,7 @@ function localFile(path: string, name: string, size: number): SourceFile {
 function cannotRead(path: string): (cause: unknown) => never {
   return (cause) => {
     const missing = (cause as NodeJS.ErrnoException).code === 'ENOENT';
-    const error = missing ? 'does not exist' : `cannot be read (${messageOf(cause)})`;
-    throw new UserError(`${path} ${error}. Check the dataset's path.`, { cause });
+    const reason = missing ? 'does not exist' : `cannot be read (${messageOf(cause)})`;
+    throw new UserError(`${path} ${reason}. Check the dataset's path.`, { cause });
   };
 }

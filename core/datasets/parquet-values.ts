@@ -2,14 +2,38 @@ import { isUtf8 } from 'node:buffer';
 import type { ParquetParsers, SchemaElement, SchemaTree } from 'hyparquet';
 import { isListLike, isMapLike } from 'hyparquet/src/schema.js';
 import { UserError } from '../errors';
-import { type JsonObject, mapValues } from '../json';
+import { isTooDeep, type JsonObject, MAX_DEPTH, mapValues } from '../json';
 import { parseKeepingDigits } from '../json-digits';
+import { Bytes } from '../request/templates/attachments';
+import type { ColumnInfo } from './columns';
 
-/** Turns what hyparquet decoded into a JSON value that has lost nothing. */
+/** Turns what hyparquet decoded into JSON values and `Bytes`, with nothing lost. */
 export type Converter = (value: unknown) => unknown;
 
 const DIGITS_OF_UNIT = { MILLIS: 3, MICROS: 6, NANOS: 9 };
 const DAY_MILLISECONDS = 86_400_000;
+
+/** By a column's annotation, or else by its physical type. */
+const COLUMN_TYPES: Record<string, ColumnInfo['type']> = {
+  STRING: 'string',
+  UTF8: 'string',
+  ENUM: 'string',
+  UUID: 'string',
+  JSON: 'json',
+  DECIMAL: 'decimal',
+  DATE: 'date',
+  TIME: 'time',
+  TIMESTAMP: 'timestamp',
+  INT96: 'timestamp',
+  INT32: 'integer',
+  INT64: 'integer',
+  FLOAT16: 'number',
+  FLOAT: 'number',
+  DOUBLE: 'number',
+  BOOLEAN: 'boolean',
+  BYTE_ARRAY: 'binary',
+  FIXED_LEN_BYTE_ARRAY: 'binary',
+};
 
 /** hyparquet's own parsers round times to milliseconds and replace invalid text. */
 export const EXACT_PARSERS: Partial<ParquetParsers> = {
@@ -18,7 +42,7 @@ export const EXACT_PARSERS: Partial<ParquetParsers> = {
   timestampFromNanoseconds: (ticks) => isoTime(ticks, 9),
   dateFromDays: (days) => new Date(days * DAY_MILLISECONDS).toISOString().split('T')[0],
   stringFromBytes: (bytes) => bytes && (isUtf8(bytes) ? bufferOf(bytes).toString() : bytes),
-  jsonFromBytes: (bytes) => bytes && parseKeepingDigits(bufferOf(bytes).toString()),
+  jsonFromBytes: (bytes) => bytes && jsonOf(bytes),
 };
 
 /** hyparquet rounds decimals to doubles. Told that they are plain integers or bytes, it hands them over whole. */
@@ -28,8 +52,14 @@ export function withRawDecimals(element: SchemaElement): SchemaElement {
   return { ...element, converted_type: undefined, logical_type };
 }
 
+export function typeOf({ element, children }: SchemaTree): ColumnInfo['type'] {
+  if (children.length > 0 || element.repetition_type === 'REPEATED') return 'json';
+  const annotation = element.logical_type?.type ?? element.converted_type?.replace(/_M\w+$/, '');
+  return COLUMN_TYPES[annotation ?? ''] ?? COLUMN_TYPES[element.type ?? ''];
+}
+
 export function converterFor(node: SchemaTree): Converter {
-  const convert = node.children.length > 0 ? groupConverter(node) : leafConverter(node.element);
+  const convert = node.children.length > 0 ? groupConverter(node) : leafConverter(node);
   const convertOrNull: Converter = (value) => (value === null || value === undefined ? null : convert(value));
   // A list may have several levels in the data for one in the schema, depending on who wrote it.
   const convertEach: Converter = (value) => (Array.isArray(value) ? value.map(convertEach) : convertOrNull(value));
@@ -48,24 +78,39 @@ function groupConverter(node: SchemaTree): Converter {
   return (struct) => mapValues(struct as JsonObject, (value, name) => (fields.get(name) ?? plainValue)(value));
 }
 
-function leafConverter({ type, logical_type: logical }: SchemaElement): Converter {
+function leafConverter(node: SchemaTree): Converter {
+  const { type, logical_type: logical } = node.element;
   if (logical?.type === 'DECIMAL') return (value) => decimalText(unscaled(value), logical.scale);
   if (logical?.type === 'TIME') {
     return (ticks) => isoTime(BigInt(ticks as bigint), DIGITS_OF_UNIT[logical.unit]).slice('1970-01-01T'.length, -1);
   }
   if (logical?.type === 'TIMESTAMP' && !logical.isAdjustedToUTC) return (time) => (time as string).replace('Z', '');
   if (type === 'FLOAT') return (value) => plainValue(shortestFloat(value as number));
-  return plainValue;
+  return typeOf(node) === 'string' ? validText : plainValue;
+}
+
+/** A whole page is decoded at once, so an error waits in the value's place for its own row. */
+function jsonOf(bytes: Uint8Array): unknown {
+  const value = parseKeepingDigits(bufferOf(bytes).toString());
+  return isTooDeep(value) ? new UserError(`is nested more than ${MAX_DEPTH} levels deep. Flatten it.`) : value;
+}
+
+function validText(value: unknown): unknown {
+  if (!(value instanceof Uint8Array) || isUtf8(value)) return plainValue(value);
+  throw new UserError('holds text that is not valid UTF-8. Export the file again.');
 }
 
 function plainValue(value: unknown): unknown {
+  if (value instanceof UserError) throw value;
   if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
   if (typeof value === 'number') return Number.isFinite(value) ? value : String(value);
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map(plainValue);
   if (!(value instanceof Uint8Array)) return mapValues(value as JsonObject, plainValue);
-  if (isUtf8(value)) return bufferOf(value).toString();
-  throw new UserError('holds bytes that are not UTF-8 text. Export it as text, such as base64.');
+  // Older writers store text as plain binary. A PDF can be valid UTF-8 too.
+  const bytes = bufferOf(value);
+  const isText = isUtf8(bytes) && !bytes.includes(0) && bytes.toString('latin1', 0, 5) !== '%PDF-';
+  return isText ? bytes.toString() : new Bytes(bytes.buffer as ArrayBuffer, bytes.byteOffset, bytes.length);
 }
 
 function isoTime(ticks: bigint, digits: number): string {

@@ -9,10 +9,10 @@ import {
 } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
 import { messageOf, UserError } from '../errors';
-import { columnError, namesFor } from './columns';
+import { columnError, matchColumns } from './columns';
 import { checkCount, LIMITS, ROW_TOO_LARGE, sizeInWords } from './limits';
-import { type Converter, converterFor, EXACT_PARSERS, withRawDecimals } from './parquet-values';
-import type { ReadCursor, Row, RowContent, SourceFile } from './rows';
+import { type Converter, converterFor, EXACT_PARSERS, typeOf, withRawDecimals } from './parquet-values';
+import type { ReadContext, Row, RowContent, SourceFile } from './rows';
 
 const ROWS_PER_BATCH = 1_000;
 
@@ -23,29 +23,29 @@ interface Column {
 }
 
 /** Reads one row group at a time, and of it only the needed columns. */
-export async function* readParquet(file: SourceFile, cursor: ReadCursor): AsyncGenerator<Row[]> {
+export async function* readParquet(file: SourceFile, context: ReadContext): AsyncGenerator<Row[]> {
   if (file.size === 0) return;
   const source = new RangeSource(file);
   try {
-    yield* readRowGroups(file.name, source, cursor);
+    yield* readRowGroups(file.name, source, context);
   } catch (cause) {
-    // A failed download is not the file's failure, and may be worth a retry.
+    // A failed download says nothing about the file, and may be worth a retry.
     if (cause instanceof UserError || source.failed) throw cause;
     throw new UserError(`${file.name} cannot be read as Parquet (${messageOf(cause)}). Export it again.`, { cause });
   }
 }
 
-async function* readRowGroups(file: string, source: AsyncBuffer, cursor: ReadCursor): AsyncGenerator<Row[]> {
+async function* readRowGroups(file: string, source: AsyncBuffer, context: ReadContext): AsyncGenerator<Row[]> {
   const metadata = await parquetMetadataAsync(source);
   checkCount('rows', Number(metadata.num_rows));
   metadata.schema = metadata.schema.map(withRawDecimals);
-  const columns = chooseColumns(file, parquetSchema(metadata).children, cursor.columns);
+  const columns = chooseColumns(file, parquetSchema(metadata).children, context);
   for (const group of metadata.row_groups) checkRowGroup(file, group, columns);
 
   const scan = await parquetScan({ file: source, metadata, compressors, parsers: EXACT_PARSERS, utf8: false });
   for (const range of scan.ranges) {
     const { rowEnd } = range;
-    const rowStart = range.rowStart + cursor.skip(rowEnd - range.rowStart);
+    const rowStart = range.rowStart + context.cursor.skip(rowEnd - range.rowStart);
     if (rowStart === rowEnd) continue;
     const data = await Promise.all(
       columns.map((column) => scan.readColumn({ column: column.nameInFile, rowStart, rowEnd })),
@@ -62,14 +62,17 @@ async function* readRowGroups(file: string, source: AsyncBuffer, cursor: ReadCur
   }
 }
 
-function chooseColumns(file: string, nodes: SchemaTree[], needed: string[] | undefined): Column[] {
+function chooseColumns(file: string, nodes: SchemaTree[], context: ReadContext): Column[] {
   const names = nodes.map((node) => node.element.name);
-  const error = columnError(needed ?? [], names, 'column');
+  const error = columnError(context.columns ?? [], names, 'column');
   if (error) throw new UserError(`${file}: ${error}`);
-  return (needed ?? names).map((name) => {
-    const nameInFile = namesFor(name, names)[0] as string;
-    return { name, nameInFile, convert: converterFor(nodes[names.indexOf(nameInFile)] as SchemaTree) };
-  });
+  for (const node of nodes) context.onColumn?.({ name: node.element.name, type: typeOf(node) });
+  const all = context.allColumns || !context.columns ? names.map((name) => [name, name] as const) : [];
+  return Array.from(new Map([...all, ...matchColumns(context, names)]), ([name, nameInFile]) => ({
+    name,
+    nameInFile,
+    convert: converterFor(nodes[names.indexOf(nameInFile)] as SchemaTree),
+  }));
 }
 
 function checkRowGroup(file: string, group: RowGroup, columns: Column[]): void {
@@ -98,9 +101,11 @@ function contentOf(columns: Column[], data: ArrayLike<unknown>[], index: number)
   return bytes > LIMITS.rowBytes ? { error: ROW_TOO_LARGE } : { values };
 }
 
+/** Binary values are left out: they go to attachments, which have a limit of their own. */
 function bytesOf(value: unknown): number {
   if (typeof value === 'string') return Buffer.byteLength(value);
-  return typeof value === 'object' ? Buffer.byteLength(JSON.stringify(value)) : 0;
+  if (typeof value !== 'object' || value === null) return String(value).length;
+  return value instanceof Uint8Array ? 0 : Object.values(value).reduce((sum: number, each) => sum + bytesOf(each), 0);
 }
 
 class RangeSource implements AsyncBuffer {

@@ -1,92 +1,97 @@
+import { UserError } from '../errors';
 import { readDocuments } from './documents';
-import { chooseFiles, type DatasetFormat, isGzipped } from './formats';
+import { chooseFiles, isGzipped } from './formats';
 import { checkCount, checkDatasetBytes, LIMITS } from './limits';
-import { rowParser, type TextFormat } from './parsers';
-import { ReadCursor, type Row, type SourceFile } from './rows';
+import { lineEnds } from './lines';
+import { checkDatasetOptions, type DatasetFormat, type DatasetOptions } from './options';
+import { isTextFormat, rowParser, type TextFormat } from './parsers';
+import { withPartition } from './partitions';
+import { type ReadContext, type Row, type RowOptions, readContext, type SourceFile } from './rows';
 import { utf8Chunks } from './text';
 
-export type { DatasetFormat, Row, SourceFile };
+export type { DatasetFormat, DatasetOptions, Row, SourceFile };
 
 /** After this many rows, their size so far says roughly how many there are. */
 const SAMPLE_ROWS = 500_000;
 
-export interface ReadOptions {
-  /** By default, the files' extensions decide. */
-  format?: DatasetFormat;
+export interface ReadOptions extends RowOptions {
   /** Whether the files are the listing of a folder or prefix, rather than one file that the user named. */
-  folder: boolean;
-  /** The columns that each row needs. Left out, JSON rows are plain `JSON.parse` results. */
-  columns?: string[];
-  /** How many rows, good or bad, an earlier read has already delivered. */
-  skipRows?: number;
+  readonly folder: boolean;
 }
 
 /** Streams a dataset's rows in order, in batches that are never empty. */
 export async function* readDataset(listed: SourceFile[], options: ReadOptions): AsyncIterable<Row[]> {
   const { files, format } = chooseFiles(listed, options);
+  if (files.length === 0) return;
+  checkDatasetOptions({ ...options, format }, options.spellOption);
   const size = files.reduce((sum, file) => sum + file.size, 0);
   checkDatasetBytes(size);
-  // Compressed bytes are read far ahead of their rows, so they say nothing of how many rows there are.
-  const isReadAhead = format === 'parquet' || files.some((file) => isGzipped(file.name));
+  // The size of compressed files says nothing of how many rows they hold.
+  const isPlainText = isTextFormat(format) && !files.some((file) => isGzipped(file.name));
+  const reader = new FileReader(files, format, options);
   let count = options.skipRows ?? 0;
-  let bytesRead = 0;
-  const metered = files.map((file) =>
-    withMeter(file, (bytes) => {
-      bytesRead += bytes;
-    }),
-  );
-  for await (const rows of readFiles(metered, format, new ReadCursor(options.columns, options.skipRows))) {
+  for await (const rows of reader.rows()) {
     const hasSample = count < SAMPLE_ROWS && count + rows.length >= SAMPLE_ROWS;
     count += rows.length;
     checkCount('rows', count);
-    const mayBeTooMany = isReadAhead || (count / bytesRead) * size > LIMITS.rows / 2;
-    if (hasSample && mayBeTooMany) await refuseExcessRows(files, format, options.columns);
+    if (hasSample && (!isPlainText || (count / reader.textBytes) * size > LIMITS.rows / 2))
+      await refuseExcessRows(files, format, options);
     if (rows.length > 0) yield rows;
   }
 }
 
 /** Skipping rows is many times quicker than using them, so a dataset that may be too long is counted first. */
-async function refuseExcessRows(
-  files: SourceFile[],
-  format: DatasetFormat,
-  columns: string[] | undefined,
-): Promise<void> {
-  for await (const rows of readFiles(files, format, new ReadCursor(columns, LIMITS.rows)))
-    checkCount('rows', LIMITS.rows + rows.length);
+async function refuseExcessRows(files: SourceFile[], format: DatasetFormat, options: RowOptions): Promise<void> {
+  // A workbook cannot skip quickly, and a sheet has at most about a million rows.
+  if (format === 'xlsx') return;
+  const counter = new FileReader(files, format, { ...options, skipRows: LIMITS.rows, onColumn: undefined });
+  for await (const rows of counter.rows()) checkCount('rows', LIMITS.rows + rows.length);
 }
 
-function withMeter(file: SourceFile, onRead: (bytes: number) => void): SourceFile {
-  return {
-    ...file,
-    async *stream(range) {
-      for await (const chunk of file.stream(range)) {
-        onRead(chunk.length);
-        yield chunk;
-      }
-    },
-  };
-}
+class FileReader {
+  /** How much text has been read so far, after gunzip. */
+  public textBytes = 0;
 
-async function* readFiles(files: SourceFile[], format: DatasetFormat, cursor: ReadCursor): AsyncGenerator<Row[]> {
-  if (format === 'documents') {
-    yield* readDocuments(files, cursor);
-  } else if (format === 'parquet') {
-    const { readParquet } = await import('./parquet');
-    for (const file of files) yield* readParquet(file, cursor);
-  } else {
-    yield* readTextFiles(files, format, cursor);
+  public constructor(
+    private readonly files: SourceFile[],
+    private readonly format: DatasetFormat,
+    private readonly options: RowOptions,
+  ) {}
+
+  public async *rows(): AsyncGenerator<Row[]> {
+    const { files, format } = this;
+    const context = readContext(this.options);
+    if (format === 'documents') return yield* readDocuments(files, context);
+    const read = isTextFormat(format)
+      ? (file: SourceFile, inFile: ReadContext) => this.readText(file, format, inFile)
+      : format === 'xlsx'
+        ? (await import('./xlsx/workbook')).readWorkbook
+        : (await import('./parquet')).readParquet;
+    for (const file of files) yield* withPartition(file.name, context, (inFile) => read(file, inFile));
   }
-}
 
-async function* readTextFiles(files: SourceFile[], format: TextFormat, cursor: ReadCursor): AsyncGenerator<Row[]> {
-  let bytes = 0;
-  for (const file of files) {
-    const parser = rowParser(format, file.name, cursor);
-    for await (const chunk of utf8Chunks(file)) {
-      bytes += chunk.length;
-      checkDatasetBytes(bytes);
+  private async *readText(file: SourceFile, format: TextFormat, context: ReadContext): AsyncGenerator<Row[]> {
+    if (file.size === 0) return;
+    const parser = rowParser(format, file.name, context);
+    let gap = { lines: 0, bytes: 0 };
+    for await (const chunk of utf8Chunks(file, context)) {
+      this.textBytes += chunk.length;
+      checkDatasetBytes(this.textBytes);
+      const rowsBefore = context.cursor.rows;
       yield parser.push(chunk);
+      // The fields beside a list of records may be of any size.
+      if (context.cursor.rows > rowsBefore || context.records !== undefined) gap = { lines: 0, bytes: 0 };
+      else gap = { lines: gap.lines + lineEnds(chunk).length, bytes: gap.bytes + chunk.length };
+      if (gap.lines > LIMITS.linesBetweenRows || gap.bytes > 2 * LIMITS.runawayRowBytes) throw noRows(file, context);
     }
     yield parser.end();
   }
+}
+
+function noRows(file: SourceFile, { spellOption }: ReadContext): UserError {
+  return new UserError(
+    `${file.name} goes on for over ${LIMITS.linesBetweenRows.toLocaleString('en-US')} lines or 100 MB without a row. ` +
+      'Remove the blank lines, or close the quote or bracket that is left open. ' +
+      `If the rows are a list inside one JSON object, name its field with ${spellOption('records', 'FIELD')}.`,
+  );
 }

@@ -1,3 +1,6 @@
+import type { ColumnInfo, ColumnOptions } from './columns';
+import { type DatasetOptions, type SpellOption, spellPlainly } from './options';
+
 export interface SourceFile {
   /** The path within the dataset, for messages, ids and the extension. */
   name: string;
@@ -6,23 +9,50 @@ export interface SourceFile {
   stream(range?: { start: number; end: number }): AsyncIterable<Uint8Array>;
 }
 
-/** `line` is where an editor shows the row's start, or the record's number in a Parquet file. */
+/** `line` is where an editor shows the row's start, a sheet's row number, or a Parquet record's number. */
 export type Row = { file: string; line: number } & RowContent;
 
 export type RowContent = { values: Record<string, unknown> } | { error: string };
 
-/** What every reader is told. One `ReadCursor` serves all the files of a dataset. */
-export class ReadCursor {
-  public constructor(
-    /** The columns that each row needs. Undefined asks for rows just as they parse. */
-    public readonly columns: string[] | undefined,
-    private rowsToSkip = 0,
-  ) {}
+export interface RowOptions extends DatasetOptions, ColumnOptions {
+  /** How many rows, good or bad, an earlier read has already delivered. */
+  readonly skipRows?: number;
+  readonly spellOption?: SpellOption;
+  /** Hears once of each column that the files have, before the first delivered row that holds it. */
+  readonly onColumn?: (column: ColumnInfo) => void;
+}
+
+/** What every reader is told. */
+export interface ReadContext extends RowOptions {
+  readonly cursor: ReadCursor;
+  readonly spellOption: SpellOption;
+}
+
+export function readContext(options: RowOptions): ReadContext {
+  const known = new Set<string>();
+  const onColumn = (column: ColumnInfo): void => {
+    if (!known.has(column.name)) options.onColumn?.(column);
+    known.add(column.name);
+  };
+  return {
+    ...options,
+    cursor: new ReadCursor(options.skipRows),
+    spellOption: options.spellOption ?? spellPlainly,
+    onColumn: options.onColumn && onColumn,
+  };
+}
+
+/** Counts the rows of all the files of a dataset. */
+class ReadCursor {
+  /** The rows so far, skipped or not. */
+  public rows = 0;
+
+  public constructor(private readonly rowsToSkip = 0) {}
 
   /** Offers the next `count` rows for skipping, and returns how many of them to leave out. */
   public skip(count = 1): number {
-    const skipped = Math.min(count, this.rowsToSkip);
-    this.rowsToSkip -= skipped;
+    const skipped = Math.max(0, Math.min(count, this.rowsToSkip - this.rows));
+    this.rows += count;
     return skipped;
   }
 }

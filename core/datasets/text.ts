@@ -1,14 +1,14 @@
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { UserError } from '../errors';
-import { SIGNATURE_BYTES, utf8Converter } from './encoding';
+import { type EncodingOptions, SIGNATURE_BYTES, utf8Converter } from './encoding';
 import { isGzipped } from './formats';
 import type { SourceFile } from './rows';
 
 const GUNZIP_CHUNK_BYTES = 64 * 1024;
 
 /** A text file's content as UTF-8 with no byte-order mark, however it is stored. */
-export async function* utf8Chunks(file: SourceFile): AsyncGenerator<Buffer> {
+export async function* utf8Chunks(file: SourceFile, options: EncodingOptions = {}): AsyncGenerator<Buffer> {
   if (file.size === 0) return;
   let convert: ReturnType<typeof utf8Converter> | undefined;
   let head = Buffer.alloc(0);
@@ -19,11 +19,15 @@ export async function* utf8Chunks(file: SourceFile): AsyncGenerator<Buffer> {
     }
     head = Buffer.concat([head, chunk]);
     if (head.length >= SIGNATURE_BYTES) {
-      convert = utf8Converter(file.name, head);
+      convert = utf8Converter(file.name, head, options);
       yield convert(head);
     }
   }
-  yield convert ? convert() : utf8Converter(file.name, head)(head);
+  if (!convert) {
+    convert = utf8Converter(file.name, head, options);
+    yield convert(head);
+  }
+  yield convert();
 }
 
 async function* gunzipped(file: SourceFile): AsyncGenerator<Uint8Array> {

@@ -73,7 +73,7 @@ test.each([
   ['a quote left open', 'id,text\n1,a\n2,"b\n3,c\n', 'text', /line 3: A quoted value is not closed/],
   ['a quote left open before another', 'id,text\n2,"b\n3,"c"\n', 'text', /line 2: A quoted value is not closed/],
   ['a quote left open in the header', '"id,text\n1,a\n', 'text', /line 1: A quoted value is not closed/],
-  ['a workbook', 'PK\x03\x04rest', 'text', /workbook.*CSV UTF-8/],
+  ['a workbook', 'PK\x03\x04rest', 'text', /workbook.*Name it .xlsx/],
   ['UTF-16 with no mark', Buffer.from('text\na', 'utf16le'), 'text', /no byte-order mark/],
   ['gzip with no .gz', gzipSync(TABLE), 'text', /Add .gz/],
 ])('%s stops the reading', async (_, content, column, message) => {

@@ -36,6 +36,7 @@ test.each([
   ['no object', '"secret"', /not a JSON object/],
   ['a missing field', '{"body":"secret"}', /no field "text". The fields are: "body"/],
   ['invalid UTF-8', '{"text":"secret\xe9"}', /not valid UTF-8/],
+  ['8,000 levels', `{"text":${'['.repeat(8000)}${']'.repeat(8000)}}`, /nested more than 256/],
   ['over 10 MB', `{"text":"${'secret'.repeat(1_800_000)}"}`, /larger than 10 MB/],
 ])('a row with %s fails alone, and is not quoted', async (_, row, message) => {
   const files = { 'a.jsonl': `\n${row}\n{"text":"b"}`, 'a.json': `[\n${row},\n{"text":"b"}]` };
@@ -55,3 +56,8 @@ test.each(['[{"a":1},\n{"a":2}', '[{"a":1},\n{"a":', '[{"a":1},\n{"a":"b},\n{"a"
     await expect(read('a.json', content)).rejects.toEqual(userError(/^a.json, line 2: .*closed/));
   },
 );
+
+test("Python's NaN and Infinity are null", async () => {
+  const row = '{"a": NaN, "b": [Infinity, -Infinity, 1.0], "c": "\\" NaN"}';
+  expect(await valuesOf('a.jsonl', row, ['a'])).toEqual([{ a: null, b: [null, null, '1.0'], c: '" NaN' }]);
+});

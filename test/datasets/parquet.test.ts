@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import { localDataset } from '../../core/datasets/local';
+import { AttachmentPart, Bytes } from '../../core/request/templates/attachments';
+import { PromptTemplate } from '../../core/request/templates/template';
 import { read, rowsOf, userError } from './support';
 
 async function readFixture(name, options = {}) {
@@ -33,15 +35,35 @@ test.each([0, 1, 2, 3, 5])('only the needed columns are read, after skipping %i 
   expect(await readFixture('groups.parquet', { columns: ['n'], skipRows })).toEqual(all.slice(skipRows));
 });
 
-test('a row with bytes that are not text fails alone', async () => {
+test('binary values are bytes, unless they are text', async () => {
   const rows = await readFixture('groups.parquet', { columns: ['blob'] });
-  expect(rows.map((row) => row.values?.blob ?? row.error)).toEqual([
-    'a',
-    expect.stringMatching(/"blob".*UTF-8/),
-    'c',
-    'd',
-    'e',
+  expect(rows.map((row) => row.values.blob)).toEqual(['a', Bytes.of(255), 'c', 'd', 'e']);
+});
+
+test("Hugging Face's files can be attached", async () => {
+  const template = new PromptTemplate([{ content: '{{ image | attach }}' }], 'messages');
+  const rows = await readFixture('images.parquet', { columns: ['image'] });
+  expect(rows.flatMap((row) => template.render(row.values)[0].content)).toEqual([
+    new AttachmentPart(new Bytes(Buffer.from('\x89PNG', 'latin1')), 'a.png'),
+    new AttachmentPart(new Bytes(Buffer.from('%PDF-1.4'))),
+    new AttachmentPart('c.png'),
   ]);
+});
+
+test('an optional column is read if the file has it', async () => {
+  const [row] = await readFixture('images.parquet', { columns: [], optionalColumns: ['id', 'note'] });
+  expect(row.values).toEqual({ id: 3 });
+});
+
+test('all columns come with their types', async () => {
+  const found = [];
+  const onColumn = ({ name, type }) => found.push(`${name} ${type}`);
+  const [row] = await readFixture('types.parquet', { columns: ['text'], allColumns: true, onColumn });
+  expect(Object.keys(row.values)).toHaveLength(14);
+  expect(found.join(', ')).toBe(
+    'text string, small integer, big integer, unsigned integer, price decimal, wide decimal, float number, ' +
+      'nan number, flag boolean, day date, clock time, instant timestamp, local timestamp, order json',
+  );
 });
 
 test('a missing column names those that exist', async () => {

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { checkHeader } from '../../core/datasets/header';
 import { localDataset } from '../../core/datasets/local';
-import { fileOf, read, rowsOf, userError } from './support';
+import { fileOf, fixture, read, rowsOf, userError } from './support';
 
 const scratch = mkdtempSync(join(tmpdir(), 'datasets-'));
 afterAll(() => rmSync(scratch, { recursive: true }));
@@ -40,7 +40,7 @@ describe('a folder', () => {
 
   test('fails only the documents that are not text or are too large', async () => {
     const big = gzipSync(Buffer.alloc(11 * 1024 ** 2, 'a'));
-    const rows = await readFolder({ 'a.pdf': '%PDF-1.7', 'b.txt.gz': big, 'c.txt': 'fine' });
+    const rows = await readFolder({ 'a.txt': '%PDF-1.7', 'b.txt.gz': big, 'c.txt': 'fine' });
     expect(rows).toMatchObject([
       { error: expect.stringContaining('PDF') },
       { error: expect.stringContaining('10 MB') },
@@ -66,6 +66,41 @@ describe('a folder', () => {
   });
 });
 
+describe('a partition', () => {
+  test.each([
+    ['csv', 'text,Year\na,own'],
+    ['jsonl', '{"text":"a","Year":"own"}'],
+  ])('of %s files gives columns, unless the file has them', async (extension, content) => {
+    const name = `Lang=d%2Fe/year=2024/day=__HIVE_DEFAULT_PARTITION__/a=b.${extension}`;
+    const [row] = await readFolder({ [name]: content }, { columns: ['text', 'lang', 'year', 'day'] });
+    expect(row.values).toEqual({ text: 'a', lang: 'd/e', Lang: 'd/e', year: 'own', Year: 'own', day: null });
+  });
+
+  test('of Parquet files gives columns', async () => {
+    const content = fixture('images.parquet');
+    const [row] = await readFolder({ 'lang=de/0.parquet': content }, { columns: ['id', 'lang'] });
+    expect(row.values).toEqual({ id: 3, lang: 'de' });
+  });
+});
+
+test.each([
+  ['Delta Lake', '_delta_log/00000000000000000000.json'],
+  ['Apache Hudi', 'trips/.hoodie/hoodie.properties'],
+  ['Apache Iceberg', 'metadata/00001-6f1c-4d.metadata.json'],
+])('a table in the %s format is refused', async (name, log) => {
+  for (const format of ['parquet', undefined]) {
+    const reading = readFolder({ 'part-0.parquet': 'x', [log]: '{}' }, { format });
+    await expect(reading).rejects.toEqual(userError(new RegExp(`${name}.*Export`)));
+  }
+});
+
+test('files of JSON with no extension need a format', async () => {
+  const contents = { '2024/stream-1-2024-01-01.gz': gzipSync('{"text":"a"}{"text":"b"}') };
+  await expect(readFolder(contents, { columns: ['text'] })).rejects.toEqual(userError(/format: "json".*"documents"/));
+  expect(await readFolder(contents, { format: 'json' })).toHaveLength(2);
+  expect(await readFolder(contents, { format: 'documents' })).toHaveLength(1);
+});
+
 test.each([
   { 'a.csv': 'n,m\n1,"a\nb"\n,\nbad\n', 'b.csv': 'n\n3\n4' },
   { 'a.jsonl': '{"n":1}\n\nbad', 'b.jsonl': '{"n":3}\n{"n":4}' },
@@ -83,7 +118,7 @@ describe('a refusal names the cause for', () => {
   });
 
   test('an unknown extension', async () => {
-    await expect(read('a.xlsx', 'PK')).rejects.toEqual(userError(/a.xlsx.*CSV UTF-8/));
+    await expect(read('a.txt', 'a')).rejects.toEqual(userError(/a.txt.*format: "lines"/));
   });
 
   test('a cut gzip', async () => {
@@ -97,6 +132,11 @@ describe('a refusal names the cause for', () => {
   test('over 100,000 documents', async () => {
     const files = Array(100_001).fill({ name: 'a.md', size: 1 });
     await expect(rowsOf(files, { folder: true })).rejects.toEqual(userError(/100,000 documents/));
+  });
+
+  test.each(['a.csv.gz', 'a.jsonl.gz', 'a.json.gz'])('endless blank lines in %s', async (name) => {
+    const content = Buffer.concat(Array(1000).fill(gzipSync(Buffer.alloc(1024 ** 2, '\n'))));
+    await expect(read(name, content)).rejects.toEqual(userError(/2,000,000 lines.*blank lines/));
   });
 
   test('a row that never ends after gunzip', async () => {
@@ -118,7 +158,25 @@ test.each(['a.csv', 'a.csv.gz', 'a.parquet', 'a.md'])(
 );
 
 describe('the check at synth', () => {
-  const check = (name, content) => () => checkHeader(join(folderOf({ [name]: content }), name), ['text']);
+  const check =
+    (name, content, { format, ...options }: any = {}) =>
+    () =>
+      checkHeader(join(folderOf({ [name]: content }), name), ['text'], format, options);
+
+  test.each([
+    ['a.csv', Buffer.from('caf\xe9,text\n1,a', 'latin1'), { encoding: 'windows-1252' }],
+    ['a.csv', '"a \\"b\\"",text\n1,a', { escape: 'backslash' }],
+    ['a.json', '{"data":[{"text":"a"}]}', { records: 'data' }],
+    ['a.jsonl', '{"id":1}', { nullableColumns: ['text'] }],
+    ['a.csv', 'a\nb', { format: 'lines' }],
+  ])('passes %s only with its option', (name, content, options) => {
+    expect(check(name, content)).toThrow(userError(/line 1/));
+    expect(check(name, content, options)).not.toThrow();
+  });
+
+  test("refuses another format's option", () => {
+    expect(check('a.xlsx', 'PK', { escape: 'none' })).toThrow(userError(/applies to csv, tsv/));
+  });
 
   test.each([
     ['a.csv', 'id,body\n1,a'],

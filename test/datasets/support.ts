@@ -1,3 +1,7 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { ZipFile } from 'yazl';
 import { readDataset } from '../../core/datasets/read';
 
 /** A file in memory that arrives `chunkSize` bytes at a time. */
@@ -28,4 +32,15 @@ export async function valuesOf(name, content, columns?) {
 
 export function userError(pattern) {
   return expect.objectContaining({ name: 'UserError', message: expect.stringMatching(pattern) });
+}
+
+export function fixture(name) {
+  return readFileSync(join(__dirname, 'fixtures', name));
+}
+
+export function zipOf(parts) {
+  const zip = new ZipFile();
+  for (const [name, content] of Object.entries<string>(parts)) zip.addBuffer(Buffer.from(content), name);
+  zip.end();
+  return buffer(zip.outputStream);
 }

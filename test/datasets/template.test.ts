@@ -56,7 +56,10 @@ test('variables are the root names that come from outside', () => {
 });
 
 test('constant parts and schemas are the same objects in every result', () => {
-  const request = { messages: [{ content: 'Hi' }, { content: '{{ a }}' }], tool: { parameters: { title: '{{ b }}' } } };
+  const request = {
+    messages: [{ content: 'Hi' }, { content: '{{ a }}' }],
+    tool: { function: { parameters: { title: '{{ b }}' } } },
+  };
   const result = render(request, { a: 'x' });
   expect(result.messages[1]).toEqual({ content: 'x' });
   expect(result.messages[0]).toBe(request.messages[0]);
@@ -95,4 +98,65 @@ test('a date can be told in another zone', () => {
 test('a field that an object lacks needs a fallback', () => {
   expect(() => render('{{ user.plan }}', { user: {} })).toThrow(userError(/user.plan.*default/));
   expect(render('{{ user.plan | default: "none" }}', { user: {} })).toBe('none');
+});
+
+test.each([
+  ['a', '', false],
+  ['a', ' ', false],
+  ['a', 'FALSE', false],
+  ['a', [], false],
+  ['a', 0, true],
+  ['a', '0', true],
+  ['not a', '', true],
+  ['a and true', '', false],
+  ['a or false', '', false],
+  ['a == 2', '2', true],
+  ['a == 2', '2.0', true],
+  ['a == "2"', 2, true],
+  ['a != 2', '2', false],
+  ['a == 0', '', false],
+  ['a == "7"', '007', false],
+  ['a == true', 'True', true],
+  ['a == nil', '', true],
+  ['a != ""', null, false],
+  ['a == blank', ' ', true],
+  ['a == empty', [], true],
+  ['a > "9"', '10', true],
+  ['a < 3', '', false],
+  ['a < "2024-03-01"', '2024-02-29', true],
+])('the condition %s on %j is %s', (condition, a, expected) => {
+  const source = `{% if ${condition} %}true{% endif %}{% unless ${condition} %}false{% endunless %}`;
+  expect(render(source, { a })).toBe(String(expected));
+});
+
+test('case compares as == does', () => {
+  const source = '{% case a %}{% when 1 %}one{% when 2, "x" %}two{% else %}other{% endcase %}';
+  expect(['2', 1, 'x', ''].map((a) => render(source, { a }))).toEqual(['two', 'one', 'two', 'other']);
+});
+
+test.each([
+  ['{{ a }}{{ b | default: "x" }}', ['a']],
+  ['{{ a.x | upcase | default: b }}', ['b']],
+  ['{% if a %}{{ a }}{{ b }}{% elsif c > 1 %}{% endif %}', ['b']],
+  ['{% unless a %}{% endunless %}{{ a }}', ['a']],
+  ['{% for x in a %}{{ x }}{% endfor %}{% case b %}{% when 1 %}{% endcase %}', ['a']],
+  [['{{ a | default: 1 }}', '{{ a }}'], ['a']],
+])('%j requires %j', (source, required) => {
+  expect(new PromptTemplate(source, 'prompt').requiredVariables).toEqual(required);
+});
+
+test('only real schemas are left as they are', () => {
+  const schema = { type: 'object', title: '{{ b }}' };
+  const properties = (a) => ({
+    Metadata: { schema: a, parameters: a },
+    ExtraBody: { parameters: { user: a }, format: { schema } },
+    ResponseFormat: { JsonSchema: { Name: a, Schema: schema } },
+    Tools: [{ Function: { Parameters: JSON.stringify(schema) } }],
+  });
+  expect(new PromptTemplate(properties('{{ a }}'), '').render({ a: 'x' })).toEqual(properties('x'));
+});
+
+test('a range is bounded, but a long text is not', () => {
+  expect(() => render('{% for i in (1..n) %}{% endfor %}', { n: 1e8 })).toThrow(userError(/range may have 1,000,000/));
+  expect(render('{{ a | upcase | strip | size }}', { a: 'x'.repeat(9e6) })).toBe('9000000');
 });

@@ -1,8 +1,9 @@
 import { LiquidError, Output, type Template, TypeGuards, toValueSync, UndefinedVariableError } from 'liquidjs';
-import { listNames } from '../../datasets/columns';
-import { LIMITS } from '../../datasets/limits';
 import { messageOf, UserError } from '../../errors';
-import { liquid, textOf } from './liquid';
+import { listNames } from '../../json';
+import { allNodes, attaches, checkPlaceholder, hasFilters, namesUsedBare } from './analysis';
+import { AttachmentPart } from './attachments';
+import { applyConditionRules, boundedContext, liquid, RENDER_LIMITS, textOf } from './liquid';
 
 export type Values = Record<string, unknown>;
 
@@ -16,6 +17,8 @@ const SYNTAX_HELP =
 /** One string of Liquid. */
 export class TemplateText {
   public readonly variables: string[];
+  public readonly requiredVariables: string[];
+  public readonly attaches: boolean;
   private readonly nodes: Template[];
   /** Set when the template has only text and bare `{{ name }}` placeholders, which need no interpreter. */
   private readonly plainParts: PlainPart[] | undefined;
@@ -26,8 +29,13 @@ export class TemplateText {
   ) {
     try {
       this.nodes = liquid.parse(source);
-      checkPlaceholders(this.nodes);
+      const nodes = allNodes(this.nodes);
+      nodes.forEach(checkPlaceholder);
+      this.attaches = nodes.filter(attaches).length > 0;
       this.variables = liquid.globalVariablesSync(this.nodes, { partials: false });
+      const bare = namesUsedBare(this.nodes);
+      this.requiredVariables = this.variables.filter((name) => bare.includes(name));
+      nodes.forEach(applyConditionRules);
     } catch (cause) {
       throw new UserError(`${place} is not a valid template: ${messageOf(cause)}. ${SYNTAX_HELP}`, { cause });
     }
@@ -36,9 +44,23 @@ export class TemplateText {
   }
 
   public render(values: Values, shared: Values): string {
-    const text = this.plainParts ? this.fill(this.plainParts, values, shared) : this.interpret(values, shared);
-    if (text.length <= LIMITS.renderedCharacters) return text;
-    const limit = LIMITS.renderedCharacters.toLocaleString('en-US');
+    return this.renderParts(values, shared)[0] as string;
+  }
+
+  /** The text, cut where `attach` was used. It starts and ends with a string. */
+  public renderParts(values: Values, shared: Values): (string | AttachmentPart)[] {
+    let parts: (string | AttachmentPart)[];
+    try {
+      parts = this.plainParts ? [this.fill(this.plainParts, values, shared)] : this.interpret(values, shared);
+    } catch (cause) {
+      if (cause instanceof UndefinedVariableError || cause instanceof ReferenceError)
+        throw this.unknownPlaceholder(cause.message, values, shared);
+      if (!(LiquidError.is(cause) || cause instanceof UserError)) throw cause;
+      throw new UserError(`${this.place} cannot be filled in: ${cause.message}. Correct the template or its values.`);
+    }
+    const length = parts.reduce((sum, part) => sum + (typeof part === 'string' ? part.length : 0), 0);
+    if (length <= RENDER_LIMITS.characters) return parts;
+    const limit = RENDER_LIMITS.characters.toLocaleString('en-US');
     throw new UserError(`${this.place} comes to more than ${limit} characters. Shorten the template or its values.`);
   }
 
@@ -48,40 +70,37 @@ export class TemplateText {
       if (typeof part === 'string') text += part;
       else if (Object.hasOwn(values, part.name)) text += textOf(values[part.name]);
       else if (Object.hasOwn(shared, part.name)) text += textOf(shared[part.name]);
-      else throw this.unknownPlaceholder(`undefined variable: ${part.name}`, values, shared);
+      else throw new ReferenceError(`undefined variable: ${part.name}`);
     }
     return text;
   }
 
-  private interpret(values: Values, shared: Values): string {
-    try {
-      return liquid.renderSync(this.nodes, values, { globals: shared });
-    } catch (cause) {
-      if (cause instanceof UndefinedVariableError) throw this.unknownPlaceholder(cause.message, values, shared);
-      if (!LiquidError.is(cause)) throw cause;
-      throw new UserError(`${this.place} cannot be filled in: ${cause.message}. Correct the template or its values.`);
-    }
+  /** Attachments reach the output as objects, so no text can stand for one. */
+  private interpret(values: Values, shared: Values): (string | AttachmentPart)[] {
+    const parts: (string | AttachmentPart)[] = [];
+    const output = {
+      buffer: '',
+      write(value: unknown): void {
+        for (const each of Array.isArray(value) ? value : [value]) {
+          if (each instanceof AttachmentPart) {
+            parts.push(this.buffer, each);
+            this.buffer = '';
+          } else {
+            this.buffer += textOf(each);
+          }
+        }
+      },
+    };
+    toValueSync(liquid.renderer.renderTemplates(this.nodes, boundedContext(values, shared), output));
+    return [...parts, output.buffer];
   }
 
-  private unknownPlaceholder(error: string, values: Values, shared: Values): UserError {
+  private unknownPlaceholder(reason: string, values: Values, shared: Values): UserError {
     const known = listNames(Object.keys({ ...values, ...shared })) || 'none';
     return new UserError(
-      `${this.place} has an ${error}. The known names are: ${known}. ` +
+      `${this.place} has an ${reason}. The known names are: ${known}. ` +
         `A field that some objects lack needs a fallback, as in {{ user.plan | default: "none" }}. ${SYNTAX_HELP}`,
     );
-  }
-}
-
-/** Liquid would quietly take `{{ first name }}` for one of its words, and the column in `{{ 2024 }}` for a number. */
-function checkPlaceholders(nodes: Template[]): void {
-  for (const node of nodes) {
-    if (node.children) checkPlaceholders(toValueSync(node.children(false, true)));
-    if (node instanceof Output) {
-      const tokens = node.value.initial.postfix;
-      const looseWords = tokens.length > 1 && !tokens.some(TypeGuards.isOperatorToken);
-      const bareLiteral = tokens.every((token) => TypeGuards.isNumberToken(token) || TypeGuards.isLiteralToken(token));
-      if (looseWords || (bareLiteral && !hasFilters(node))) throw new Error(`${node.token.getText()} names no value`);
-    }
   }
 }
 
@@ -93,9 +112,4 @@ function plainPart(node: Template): PlainPart | undefined {
   const [name, ...fields] = token.props;
   const isName = TypeGuards.isWordToken(name) || TypeGuards.isQuotedToken(name);
   return isName && fields.length === 0 ? { name: name.content } : undefined;
-}
-
-/** Liquid adds `textOf` to every placeholder as its last filter. */
-function hasFilters(output: Output): boolean {
-  return output.value.filters.length > 1;
 }

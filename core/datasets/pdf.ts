@@ -1,0 +1,27 @@
+import { UserError } from '../errors';
+import { LIMITS, ROW_TOO_LARGE } from './limits';
+
+// `require` gives the library a file of its own in a handler's bundle.
+const { getDocumentProxy }: typeof import('unpdf') = require('unpdf');
+
+/** Pages are separated by a blank line. */
+export async function extractText(file: string, bytes: Buffer): Promise<string> {
+  // PDF.js takes over the array that it is given, and would print its warnings to stdout.
+  const pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 });
+  try {
+    if (pdf.numPages > LIMITS.pdfPages) {
+      const limit = LIMITS.pdfPages.toLocaleString('en-US');
+      throw new UserError(`${file} has more than ${limit} pages, which is the limit. Split it.`);
+    }
+    let text = '';
+    for (let number = 1; number <= pdf.numPages; number++) {
+      const { items } = await (await pdf.getPage(number)).getTextContent();
+      for (const item of items) if ('str' in item) text += item.hasEOL ? `${item.str}\n` : item.str;
+      text += '\n\n';
+      if (text.length > LIMITS.rowBytes) throw new UserError(ROW_TOO_LARGE);
+    }
+    return text.trim();
+  } finally {
+    await pdf.loadingTask.destroy();
+  }
+}
