@@ -30,12 +30,12 @@ export class RecordAssembler {
   public add(line: Piece): TableRecord | undefined {
     if (this.open) return this.continueRecord(this.open, line);
     if (this.escape === 'none' || !line.text.includes('"')) return this.unquoted(line, line.error);
-    const { cells, failure } = this.parse(line.text);
-    if (failure === 'MissingQuotes') {
+    const { cells, quoteError } = this.parse(line.text);
+    if (quoteError === 'MissingQuotes') {
       this.open = { ...line };
       return undefined;
     }
-    if (!failure) return { line: line.line, cells, error: line.error };
+    if (!quoteError) return { line: line.line, cells, error: line.error };
     // Databases write TSV with no quoting, so there such a quote is just text.
     if (this.separator === '\t' && !line.text.includes('\\"')) return this.unquoted(line, line.error);
     return this.unquoted(line, line.error ?? `Text follows a closing quote. ${this.quotingAdvice(line.text)}`);
@@ -57,9 +57,9 @@ export class RecordAssembler {
 
     if (!line.text.includes('"')) return undefined;
     // With a quote in front, the line parses on its own as it would within the open value.
-    const { failure } = this.parse(`"${line.text}`);
-    if (failure === 'MissingQuotes') return undefined;
-    if (failure) throw this.unclosedQuote(open);
+    const { quoteError } = this.parse(`"${line.text}`);
+    if (quoteError === 'MissingQuotes') return undefined;
+    if (quoteError) throw this.unclosedQuote(open);
     this.open = undefined;
     const { cells } = this.parse(open.text);
     const error = open.bytes > LIMITS.rowBytes ? ROW_TOO_LARGE : (open.error ?? this.swallowedRows(open, cells));
@@ -74,10 +74,10 @@ export class RecordAssembler {
     return `A quote opens a value whose lines each look like a row. ${this.quotingAdvice(text)}`;
   }
 
-  private parse(text: string): { cells: string[]; failure: string | undefined } {
+  private parse(text: string): { cells: string[]; quoteError: string | undefined } {
     const standard = this.escape === 'backslash' ? text.replace(this.escapedValue, withDoubledQuotes) : text;
     const result: Papa.ParseResult<string[]> = this.parser.parse(`${withoutLineEnd(standard)}\n`, 0, false);
-    return { cells: result.data[0] ?? [], failure: result.errors[0]?.code };
+    return { cells: result.data[0] ?? [], quoteError: result.errors[0]?.code };
   }
 
   private unclosedQuote(open: Piece): UserError {

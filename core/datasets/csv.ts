@@ -112,17 +112,23 @@ class Table {
 
   private rowOf(record: TableRecord): Row {
     const { line, cells } = record;
-    const error = record.error ?? this.widthError(cells.length);
+    const error = record.error ?? this.widthError(cells);
     return error ? { file: this.file, line, error } : { file: this.file, line, values: this.columns.valuesOf(cells) };
   }
 
-  private widthError(width: number): string | undefined {
+  private widthError(values: string[]): string | undefined {
+    const width = values.length;
     const { cells, separator } = this.header;
     if (width >= this.fewestCells && width <= cells.length) return undefined;
     const fix =
       width > cells.length
         ? `Put quotes around each value that holds ${JSON.stringify(separator)}, with no space before them.`
         : 'Add the missing values, or put quotes around a value that holds a line break.';
-    return `The row has ${width} ${width === 1 ? 'value' : 'values'}, but the header has ${cells.length}. ${fix}`;
+    // A quote that was escaped with a backslash, and has a separator after it, seems to end its value.
+    const mayBeEscaped = !this.context.escape && values.some((value) => value.endsWith('\\'));
+    const advice = mayBeEscaped
+      ? ` If the file writes a quote as \\", use ${this.context.spellOption('escape', 'backslash')}.`
+      : '';
+    return `The row has ${width} ${width === 1 ? 'value' : 'values'}, but the header has ${cells.length}. ${fix}${advice}`;
   }
 }

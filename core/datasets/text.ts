@@ -32,7 +32,7 @@ export async function* utf8Chunks(file: SourceFile, options: EncodingOptions = {
 
 async function* gunzipped(file: SourceFile): AsyncGenerator<Uint8Array> {
   try {
-    // A failure of either stream reaches us through the iteration, so the callback has nothing to do.
+    // An error in either stream reaches us through the iteration, so the callback has nothing to do.
     yield* pipeline(Readable.from(file.stream()), createGunzip({ chunkSize: GUNZIP_CHUNK_BYTES }), () => {});
   } catch (error) {
     const fromZlib = (error as NodeJS.ErrnoException).code?.startsWith('Z_');

@@ -4,17 +4,19 @@ import { fileOf, fixture, rowsOf, zipOf } from './support';
 const readDocument = async (name, content, options = {}) =>
   (await rowsOf([fileOf(name, content)], { folder: true, columns: ['text'], ...options }))[0];
 
-test('a PDF gives its text, and a scan suggests attach', () => {
+test('a PDF gives its text, or suggests attach where that cannot be read', () => {
   // PDF.js is an ES module, which jest cannot load.
   const script = `
     const { fileOf, fixture, rowsOf } = require('./support.ts');
     const files = [fileOf('a.PDF', fixture('letter.pdf')), fileOf('b.pdf', fixture('scan.pdf')), fileOf('c.pdf', '%PDF-')];
+    files.push(fileOf('d.pdf', fixture('unmapped.pdf')));
     rowsOf(files, { folder: true }).then((rows) => console.log(JSON.stringify(rows)));`;
   const output = execFileSync(process.execPath, ['--import=tsx', '-e', script], { cwd: __dirname, encoding: 'utf8' });
   expect(JSON.parse(output)).toMatchObject([
     { values: { text: 'Dear Zoë,\n\nPage two' } },
     { error: expect.stringContaining('{{ path | attach }}') },
     { error: expect.stringMatching(/cannot be read as .pdf \(Invalid PDF/) },
+    { error: expect.stringMatching(/East Asian font.*attach/) },
   ]);
 });
 

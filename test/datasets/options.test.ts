@@ -16,6 +16,7 @@ test.each([
   ['a.csv', Buffer.from('text\né', 'utf16le'), 'encoding', 'utf-16le', ['é']],
   ['a.csv', 'n,text\n1,"say \\"hi\\", ok"', 'escape', 'backslash', ['say "hi", ok']],
   ['a.csv', 'n,text\n1,"5\\""\n2,b', 'escape', 'backslash', ['5"', 'b']],
+  ['a.csv', 'n,text\n1,"5\\", or so"', 'escape', 'backslash', ['5", or so']],
   ['a.tsv', 'n\ttext\n1\t"a \\"b\\" c"', 'escape', 'backslash', ['a "b" c']],
   ['a.tsv', 'n\ttext\n1\t"Hi\n2\tb', 'escape', 'none', ['"Hi', 'b']],
   ['a.tsv', 'n\ttext\n1\t"Hi\n2\tb"', 'escape', 'none', ['"Hi', 'b"']],

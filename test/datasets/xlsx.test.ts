@@ -34,7 +34,7 @@ test.each([
   ['openpyxl.xlsx', 4, { clock: '09:30:00', took: '36:00:00', zip: '00501' }],
   ['libreoffice.xlsx', 4, { clock: '09:30:00', took: '36:00:00', zip: '00501', sum: 0.3 }],
   ['pandas.xlsx', 2, {}],
-  ['xlsxwriter.xlsx', 3, { rich: 'very bold\r_x0041_', formula: 'ab' }],
+  ['xlsxwriter.xlsx', 3, { rich: 'very bold', escaped: 'a\r_x0041_', formula: 'ab' }],
 ])('%s gives the values that a spreadsheet shows', async (file, line, more) => {
   const [row] = await readFixture(file, { columns: ['text', 'count'] });
   expect(row).toMatchObject({ file, line, values: { ...VALUES, ...more } });
