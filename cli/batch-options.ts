@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import type { Tolerance } from '../core/contracts/run';
-import { DATASET_FORMATS, type DatasetFormat } from '../core/datasets/formats';
+import { DATASET_FORMATS, type DatasetFormat } from '../core/datasets/options';
 import type { Price } from '../core/providers/prices/rates';
 import { pairs } from './options';
 

@@ -46,11 +46,3 @@ export function listNames(names: string[]): string {
   const more = names.length - shown.length;
   return shown.join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
-
-/** `JSON.parse` takes any depth, but `JSON.stringify` and other recursive code run out of stack. */
-export const MAX_DEPTH = 256;
-
-export function isTooDeep(value: unknown, levelsLeft = MAX_DEPTH): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return levelsLeft === 0 || Object.values(value).some((inner) => isTooDeep(inner, levelsLeft - 1));
-}

@@ -2,9 +2,10 @@ import type { GateSpec } from '../gates/gate';
 import type { JsonObject } from '../json';
 import type { EndpointSpec } from '../providers/endpoints/spec';
 import type { Price } from '../providers/prices/rates';
+import type { AnswerSettings } from './answer-settings';
 
 /** A `ChatCompletion` as plain data. Until its slots are filled, any text in it may hold one. */
-export interface CompletionSpec {
+export interface CompletionSpec extends AnswerSettings {
   readonly name: string;
   readonly endpoint: EndpointSpec;
   readonly properties: JsonObject;

@@ -1,4 +1,4 @@
-import type { DatasetFormat } from '../datasets/formats';
+import type { DatasetFormat } from '../datasets/options';
 import { type JsonObject, mapValues } from '../json';
 import type { Budget } from '../providers/prices/spend';
 import type { ResultFormat, RunSpec } from './run';

@@ -5,6 +5,7 @@ export type MetricName =
   | 'SucceededRuns'
   | 'AnsweredRows'
   | 'FailedRows'
+  | 'FallbackAnswers'
   | 'ThrottledCalls'
   | 'InputTokens'
   | 'OutputTokens'

@@ -5,12 +5,13 @@ import type { EndpointSpec } from '../providers/endpoints/spec';
 import type { StatedLimits } from '../providers/pacing/pacer';
 import type { Price } from '../providers/prices/rates';
 import type { Budget } from '../providers/prices/spend';
+import type { AnswerSettings } from './answer-settings';
 
 /** How many rows may be unreadable or fail, as a number of rows or as a share from 0 to 1. */
 export type Tolerance = { readonly count: number } | { readonly share: number };
 
 /** Everything about a run but its rows. A plan keeps its own copy, so that a deploy cannot change a run under way. */
-export interface RunSpec {
+export interface RunSpec extends AnswerSettings {
   readonly endpoint: EndpointSpec;
   /** Templates over a row's columns. Without them, each row is a request in OpenAI's Batch input format. */
   readonly properties?: JsonObject;
@@ -26,6 +27,10 @@ export interface RunSpec {
   /** The share of rows that must meet the gate; all of them by default. */
   readonly passRate?: number;
   readonly tolerance?: Tolerance;
+  /** Identical requests share one answer, as they always do at temperature 0. */
+  readonly dedupe?: boolean;
+  /** Also sends the rows that failed for their own reasons in two earlier runs. */
+  readonly retryFailed?: boolean;
   readonly allowEmpty?: boolean;
   /** Reads only this many rows. */
   readonly firstRows?: number;

@@ -1,4 +1,4 @@
-import type { DatasetFormat } from './formats';
+import type { DatasetFormat } from './options';
 import type { SourceFile } from './rows';
 
 export interface Dataset {

@@ -1,5 +1,6 @@
 import { UserError } from '../errors';
-import { listNames, MAX_DEPTH, parseJson } from '../json';
+import { listNames, parseJson } from '../json';
+import { MAX_JSON_DEPTH } from '../json-depth';
 
 const LONGEST_KEY = 1_000;
 const MOST_LISTS_NAMED = 20;
@@ -38,8 +39,8 @@ export class RecordsFinder {
       this.keys.pop();
     } else if (character === '{' || character === '[') {
       if (character === '[' && this.isAtField()) return true;
-      if (this.keys.push(undefined) > MAX_DEPTH)
-        throw new UserError(`${this.file} is nested more than ${MAX_DEPTH} levels deep. Flatten it.`);
+      if (this.keys.push(undefined) > MAX_JSON_DEPTH)
+        throw new UserError(`${this.file} is nested more than ${MAX_JSON_DEPTH} levels deep. Flatten it.`);
     }
     return false;
   }

@@ -1,4 +1,5 @@
-import { isObject, isTooDeep, type JsonObject, MAX_DEPTH, parseJson } from '../json';
+import { isObject, type JsonObject, parseJson } from '../json';
+import { isTooDeep, MAX_JSON_DEPTH } from '../json-depth';
 import { parseKeepingDigits } from '../json-digits';
 import { columnError, matchColumns, namesFor } from './columns';
 import { LIMITS } from './limits';
@@ -25,8 +26,8 @@ export function jsonRow(piece: Piece, context: ReadContext): RowContent {
     const advice = ` For an array of rows, or objects that span or share lines, use ${spellOption('format', 'json')}.`;
     return { error: `The row ${reason}.${context.format === 'jsonl' ? advice : ''}` };
   }
-  if (text.length > 2 * MAX_DEPTH && isTooDeep(values))
-    return { error: `The row is nested more than ${MAX_DEPTH} levels deep. Flatten it.` };
+  if (text.length > 2 * MAX_JSON_DEPTH && isTooDeep(values))
+    return { error: `The row is nested more than ${MAX_JSON_DEPTH} levels deep. Flatten it.` };
   if (onColumn) for (const name of Object.keys(values)) onColumn({ name });
   const has = (column: string): boolean => Object.hasOwn(values, column);
   if (!columns || (columns.every(has) && optionalColumns.every(has))) return { values };

@@ -2,7 +2,8 @@ import { isUtf8 } from 'node:buffer';
 import type { ParquetParsers, SchemaElement, SchemaTree } from 'hyparquet';
 import { isListLike, isMapLike } from 'hyparquet/src/schema.js';
 import { UserError } from '../errors';
-import { isTooDeep, type JsonObject, MAX_DEPTH, mapValues } from '../json';
+import { type JsonObject, mapValues } from '../json';
+import { isTooDeep, MAX_JSON_DEPTH } from '../json-depth';
 import { parseKeepingDigits } from '../json-digits';
 import { Bytes } from '../request/templates/attachments';
 import type { ColumnInfo } from './columns';
@@ -92,7 +93,7 @@ function leafConverter(node: SchemaTree): Converter {
 /** A whole page is decoded at once, so an error waits in the value's place for its own row. */
 function jsonOf(bytes: Uint8Array): unknown {
   const value = parseKeepingDigits(bufferOf(bytes).toString());
-  return isTooDeep(value) ? new UserError(`is nested more than ${MAX_DEPTH} levels deep. Flatten it.`) : value;
+  return isTooDeep(value) ? new UserError(`is nested more than ${MAX_JSON_DEPTH} levels deep. Flatten it.`) : value;
 }
 
 function validText(value: unknown): unknown {

@@ -2,9 +2,7 @@ import type { JsonObject } from '../json';
 import type { Path } from './findings';
 import { compilePattern, type Pattern, PatternTimeoutError } from './pattern';
 import type { ChatRequest } from './schema';
-
-/** Says what is wrong with a value, or nothing. */
-export type Validator = (value: unknown) => string | undefined;
+import type { Validator } from './schema-compiler';
 
 export interface DeclaredSchema {
   readonly path: Path;
@@ -49,9 +47,9 @@ export function validatorFor(schema: JsonObject): Validator {
 
 function compile(schema: JsonObject): Validator {
   // Loaded on first use, as most requests have no schema.
-  const compiler: typeof import('./schema-compiler') = require('./schema-compiler');
+  const { compile: compileSchema }: typeof import('./schema-compiler') = require('./schema-compiler');
   // Passed in, as the compiler's bundle would otherwise hold the pattern library for every schema.
-  const validator = compiler.compile(schema, patternOf);
+  const validator = compileSchema(schema, patternOf);
   return (value) => {
     try {
       return validator(value);

@@ -2,10 +2,12 @@ import { Ajv } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020';
 import addFormats from 'ajv-formats';
 import { isObject, type JsonObject } from '../json';
-import type { Validator } from './json-schemas';
 import type { Pattern } from './pattern';
 
 const compilers = new Map<boolean, Ajv>();
+
+/** Says what is wrong with a value, or nothing. */
+export type Validator = (value: unknown) => string | undefined;
 
 type PatternCompiler = (source: string) => Pattern;
 

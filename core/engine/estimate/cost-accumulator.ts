@@ -1,20 +1,12 @@
 import type { RunSpec } from '../../contracts/run';
-import { batchPriceOf, priceOf } from '../../providers/prices/lookup';
+import { batchPriceOf, type Pricing, priceOf, unpricedPart } from '../../providers/prices/lookup';
 import { costOf, type Price } from '../../providers/prices/rates';
-import {
-  hasHiddenInput,
-  hasUnlistedCosts,
-  missingBound,
-  outputCapOf,
-  priceKey,
-  worstCase,
-} from '../../providers/prices/worst-case';
+import { hasHiddenInput, missingBound, outputCapOf, priceKey, worstCase } from '../../providers/prices/worst-case';
 import type { ChatRequest } from '../../request/schema';
 import { type Cost, type Estimate, isKnown, UNKNOWN } from './estimate';
 import { TextSample } from './text-sample';
 import { framingTokens, hasOwnTokenizer, loadTokenizer } from './tokens';
 
-export type Pricing = Pick<RunSpec, 'endpoint' | 'price' | 'maxInputTokens'>;
 export type Priced = Pick<Estimate, 'cost' | 'tokensAreEstimated' | 'unknown' | 'assumed'>;
 
 /** The requests that pay one price. */
@@ -39,7 +31,7 @@ export class CostAccumulator {
   private readonly unknown = new Set<string>();
   private readonly assumed = new Set<string>();
 
-  public constructor(private readonly pricing: Pricing) {}
+  public constructor(private readonly pricing: Pricing & Pick<RunSpec, 'maxInputTokens'>) {}
 
   public add(request: ChatRequest, jsonBytes: number): void {
     const { maxInputTokens } = this.pricing;
@@ -94,8 +86,7 @@ export class CostAccumulator {
     if (known) return known;
     const { model } = request;
     const price = priceOf(this.pricing, request);
-    const unpriced = hasUnlistedCosts(request) ? 'audio or web searches' : `the model ${model}`;
-    if (!price) this.unknown.add(`No price is known for ${unpriced}; pass --price INPUT,OUTPUT`);
+    if (!price) this.unknown.add(`No price is known for ${unpricedPart(request)}; pass --price INPUT,OUTPUT`);
     const sums = { requests: 0, otherInput: 0, maxOutputTokens: 0, maxTokens: 0, maxUsd: 0, maxBatchUsd: 0 };
     const group = { model, price, batchPrice: batchPriceOf(this.pricing, request), text: new TextSample(), ...sums };
     this.groups.set(key, group);

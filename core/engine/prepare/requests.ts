@@ -5,7 +5,7 @@ import { UserError } from '../../errors';
 import { checkExpectation } from '../../gates/check';
 import type { ExpectationSpec } from '../../gates/expectations';
 import { isObject, type JsonObject } from '../../json';
-import { checkRequest } from '../../providers/endpoints/check-request';
+import { checkRequest, checkWireRequest } from '../../providers/endpoints/check-request';
 import type { ChatRequest, Message } from '../../request/schema';
 import { PromptTemplate } from '../../request/templates/template';
 import { withModel } from '../../request/with-model';
@@ -98,6 +98,6 @@ function fromBatchLine(spec: RunSpec, columns: string[], values: JsonObject): Ro
   const missing = columns.find((column) => !Object.hasOwn(values, column));
   if (missing)
     throw new UserError(columnError([missing], Object.keys(values), 'field') ?? `There is no field "${missing}".`);
-  const { request, warnings } = checkRequest(spec.endpoint, withModel(body, spec.model));
+  const { request, warnings } = checkWireRequest(spec.endpoint, withModel(body, spec.model));
   return { request, own: request, warnings };
 }

@@ -1,19 +1,22 @@
 import type { PriceContext } from '@pydantic/genai-prices';
-import type { RunSpec } from '../../contracts/run';
 import { UserError } from '../../errors';
 import type { ChatRequest } from '../../request/schema';
 import { priceProviderOf, serverOf } from '../endpoints/endpoint';
+import type { EndpointSpec } from '../endpoints/spec';
 import { halved, type Price } from './rates';
 import { type Budget, isLimited } from './spend';
 import { cachesForAnHour, hasUnlistedCosts, missingBound } from './worst-case';
 
 const AT_MOST_STANDARD_PRICE = ['auto', 'default', 'flex', 'scale', 'reserved'];
 
+export interface Pricing {
+  readonly endpoint: EndpointSpec;
+  /** Replaces the list price. */
+  readonly price?: Price;
+}
+
 /** The user's price, or else the list price. */
-export function priceOf(
-  { price, endpoint }: Pick<RunSpec, 'price' | 'endpoint'>,
-  request: ChatRequest,
-): Price | undefined {
+export function priceOf({ price, endpoint }: Pricing, request: ChatRequest): Price | undefined {
   if (price || hasUnlistedCosts(request)) return price;
   const listed = listPrice(endpoint, request, { service_tier: request.service_tier ?? 'default' });
   if (!listed || !hasPremiumTier(request)) return listed;
@@ -33,7 +36,7 @@ function hasPremiumTier({ service_tier: tier = 'default' }: ChatRequest): boolea
 }
 
 /** The price in the endpoint's Batch API. Undefined where it has none, or where the live price is unknown. */
-export function batchPriceOf(spec: Pick<RunSpec, 'price' | 'endpoint'>, request: ChatRequest): Price | undefined {
+export function batchPriceOf(spec: Pricing, request: ChatRequest): Price | undefined {
   const live = serverOf(spec.endpoint).batchApi && priceOf(spec, { ...request, service_tier: undefined });
   if (!live) return undefined;
   const listed = spec.price ? undefined : listPrice(spec.endpoint, request, { processing: 'batch' });
@@ -41,7 +44,7 @@ export function batchPriceOf(spec: Pick<RunSpec, 'price' | 'endpoint'>, request:
   return listed && listed.output < live.output ? listed : halved(live);
 }
 
-function listPrice(endpoint: RunSpec['endpoint'], request: ChatRequest, context: PriceContext): Price | undefined {
+function listPrice(endpoint: EndpointSpec, request: ChatRequest, context: PriceContext): Price | undefined {
   // Loaded on first use, as most synths need no price list.
   const { publishedPrice }: typeof import('./published') = require('./published');
   return publishedPrice(request.model, priceProviderOf(endpoint), context, cachesForAnHour(request));

@@ -55,7 +55,11 @@ function checkChoice(
   }
   switch (finishReason) {
     case 'content_filter':
-      return { code: 'refused', summary: "The provider's content filter blocked the answer; reword the prompt" };
+      return {
+        code: 'refused',
+        summary: "The provider's content filter blocked the answer; reword the prompt",
+        isGuardrailBlock: true,
+      };
     case 'error':
       return { code: 'interrupted', summary: 'The model ended its answer with an error; try again later' };
   }

@@ -51,7 +51,7 @@ export interface Failure {
   readonly retryAfterMs?: number;
   /** Set where the limit met is on how much may wait in batches, and not on a rate. */
   readonly isQueueFull?: true;
-  /** Set where the user's own guardrail blocked the call, so that no other model should be asked. */
+  /** Set where a guardrail or a content filter blocked the answer, so that no other model should be asked. */
   readonly isGuardrailBlock?: true;
   /** The HTTP status, where the reply was an error. */
   readonly status?: number;

@@ -1,5 +1,6 @@
 import { UserError } from '../../errors';
-import { isObject, isTooDeep, parseJson } from '../../json';
+import { isObject, parseJson } from '../../json';
+import { isTooDeep } from '../../json-depth';
 import { fold } from '../spelling';
 import type { AttachmentPart } from './attachments';
 import { TemplateText, type Values } from './template-text';
