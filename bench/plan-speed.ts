@@ -40,7 +40,7 @@ async function ledgerOf(dataset: Dataset): Promise<Ledger> {
   const store = new FolderStore(join(folder, 'state'));
   const usage = { inputTokens: 70, outputTokens: 2, cacheReadTokens: 0, cacheWriteTokens: 0, reasoningTokens: 0 };
   const outcome = { headers: {}, usage, answer: { text: REPLY, completion: JSON.parse(REPLY) } };
-  const client = { call: () => setImmediate(outcome), close: async () => {} };
+  const client = { replyBytes: 0, call: () => setImmediate(outcome), close: async () => {} };
   const place = { store, key: 'results' };
   await runLocally(SETTINGS, {
     store,

@@ -89,7 +89,8 @@ function hiddenReport({ key, address, reused, verdict }: CompletionResult): Entr
 }
 
 function reportOf({ gate }: CompletionSpec, result: CompletionResult, { sample }: RunFlags): EntryReport {
-  const { answer, reused, key, address, failure, bought } = result;
+  const { answer, reused, key, address, failure, bought, origin } = result;
+  const fallback = origin?.fallback?.model;
   const verdict = printable(result.verdict);
   const text = answer?.choices.map(choiceAsText).join('\n---\n');
   if (sample) return { json: { ...answer, sample }, note: 'sample, not a real answer', text };
@@ -99,8 +100,10 @@ function reportOf({ gate }: CompletionSpec, result: CompletionResult, { sample }
   const judged = gate && [verdict.status, verdict.excuse].filter(Boolean).join(', ');
   const excused = verdict.excuse && (failure ? failure.summary : describeRejection(verdict));
   return {
-    json: { ...answer, key, address, reused, bought, verdict },
-    note: [reused ? 'reused' : (tokens ?? 'asked'), judged].filter(Boolean).join('; '),
+    json: { ...answer, key, address, reused, bought, fallback, repairs: origin?.repairs, verdict },
+    note: [reused ? 'reused' : (tokens ?? 'asked'), fallback && `from the fallback ${fallback}`, judged]
+      .filter(Boolean)
+      .join('; '),
     text: excused ? [text, `Let through: ${excused}`].filter(Boolean).join('\n') : text,
   };
 }

@@ -1,8 +1,9 @@
+import { dollars } from '../../core/providers/prices/spend';
 import { passes } from '../../core/storage/records/summary';
 import { type AwsFlags, findJob } from '../deployed/find';
 import { isFinished, jobSummaryText, type RunState, stateOf } from '../deployed/run-state';
-import { describeProgress } from '../runs/progress';
-import { indent, inert, paint, printJson } from '../terminal';
+import { describeProgress, describeWait } from '../runs/progress';
+import { indent, inert, number, paint, printJson } from '../terminal';
 
 const LISTED_RUNS = 10;
 
@@ -28,13 +29,17 @@ function heading({ run, status }: RunState): string {
 }
 
 function details(state: RunState): string {
-  if (!isFinished(state)) return state.standing ? describeProgress(state.standing) : 'Checking the dataset';
+  if (!isFinished(state)) {
+    if (!state.standing) return 'Checking the dataset';
+    return [describeProgress(state.standing), describeWait(state.standing)].filter(Boolean).join('\n');
+  }
   return [!state.excuse && (state.detail ?? state.cause), jobSummaryText(state)].filter(Boolean).join('\n');
 }
 
 function line(state: RunState): string {
   if (!isFinished(state)) return heading(state);
-  const { rows, succeeded: answered, usd } = state;
-  const counts = { ...state, answered, failed: state.failed, usd: usd ?? 0 };
-  return `${heading(state)}, ${describeProgress({ rows, settledAhead: 0, isPriced: usd !== undefined, counts })}`;
+  const { rows, succeeded, failed, usd, inputTokens, outputTokens } = state;
+  const spent = usd === undefined ? `${number(inputTokens + outputTokens)} tokens` : dollars(usd);
+  const failures = failed > 0 ? `${number(failed)} failed, ` : '';
+  return `${heading(state)}, ${number(succeeded)}/${number(rows)} rows, ${failures}${spent}`;
 }

@@ -28,7 +28,8 @@ export async function stateOf({ sfn }: RemoteJob, run: JobRun): Promise<RunState
   ]);
   // A resume sends the rows that failed before again.
   const counts = sumCounts(lanes.map((lane) => (lane.attempt === attempt ? lane.tally : { ...lane.tally, failed: 0 })));
-  const progress = prepared?.stage === 'ready' ? progressOf(prepared, counts) : undefined;
+  const throttling = lanes.findLast((lane) => lane.attempt === attempt && lane.tally.throttling)?.tally.throttling;
+  const progress = prepared?.stage === 'ready' ? progressOf(prepared, { ...counts, throttling }) : undefined;
   const status = !isActive ? 'interrupted' : progress ? 'running' : 'planning';
   return { run: run.id, status, attempt, scheduledTime, standing: progress };
 }

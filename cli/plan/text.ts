@@ -17,11 +17,16 @@ export const usdText = (usd: number): string => (isKnown(usd) ? dollars(usd) : '
 
 export function forecastText(forecast: Forecast): string {
   const { requests, held, toBuy, inputTokens, outputTokens, batch, budget, monthly, seconds, prompt } = forecast;
+  const { duplicates, notRetried } = forecast;
+  const unsent = [
+    duplicates ? `${number(duplicates)} duplicates, ` : '',
+    notRetried ? `${number(notRetried)} failed twice, ` : '',
+  ];
   const rough =
     forecast.tokensAreEstimated && isKnown(inputTokens) ? " (estimated with another model's tokenizer)" : '';
   return labelled({
     Requests: isKnown(held)
-      ? `${number(requests)}: ${number(held)} held, ${number(toBuy)} to buy`
+      ? `${number(requests)}: ${number(held)} held, ${unsent.join('')}${number(toBuy)} to buy`
       : countText(requests),
     Tokens: `${countText(inputTokens)} in${rough}, ${countText(outputTokens)} out`,
     Cost: dollarsText(forecast),

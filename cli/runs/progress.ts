@@ -3,8 +3,9 @@ import type { RunEvent } from '../../core/engine/run/run';
 import { dollars } from '../../core/providers/prices/spend';
 import { progressOf, type RunProgress, rowsDone } from '../../core/results/progress';
 import type { BatchRecord } from '../../core/storage/records/batches';
-import { duration, number, warn } from '../terminal';
+import { duration, inert, number, warn } from '../terminal';
 
+const NOTABLE_WAIT_MS = 1500;
 const RATE_WINDOW_MS = 20_000;
 /** In a log there is no line to redraw, so a new one is written this often. */
 const LOG_INTERVAL_MS = 30_000;
@@ -15,8 +16,13 @@ export class Progress {
   private loggedAt = Date.now();
   private batchesLine?: string;
   private isDrawn = false;
+  private hasExplainedWait = false;
 
   public show(progress: RunProgress): void {
+    // The provider's words may be too long for the line, and a log would get them only much later.
+    const wait = describeWait(progress);
+    if (wait && !this.hasExplainedWait) this.say(inert(wait));
+    this.hasExplainedWait ||= wait !== undefined;
     this.draw(this.describe(progress));
   }
 
@@ -32,6 +38,8 @@ export class Progress {
       for (const warning of event.prepared.warnings) warn(warning);
     } else if (event.kind === 'progress' && event.tally) this.show(progressOf(event.prepared, event.tally));
     else if (event.kind === 'batchesOpen') this.showBatches(event.record, isStopping);
+    else if (event.kind === 'storeFailing')
+      this.say(`Nothing is sent until the answers can be stored: ${event.error.message}`);
     else if (event.kind === 'batchesLeftOpen') warn(event.error.message);
   }
 
@@ -84,6 +92,15 @@ export class Progress {
       .filter(Boolean)
       .join(', ');
   }
+}
+
+/** Why no answers come, once that has lasted or is going to. */
+export function describeWait({ counts: { throttling } }: RunProgress): string | undefined {
+  const now = Date.now();
+  if (!throttling || Math.max(now, throttling.retryAt ?? 0) - throttling.since < NOTABLE_WAIT_MS) return undefined;
+  const { since, retryAt = 0, message } = throttling;
+  const next = retryAt > now ? `, and asked to wait ${duration((retryAt - now) / 1000)} more` : '';
+  return `Throttled for ${duration((now - since) / 1000)}${next}: ${message}`;
 }
 
 export function describeProgress(progress: RunProgress): string {

@@ -9,18 +9,36 @@ const MAX_ERRORS = 5;
 export function summaryText(summary: Summary, more: Record<string, string | undefined> = {}): string {
   const { rows, succeeded, reused, failed, skipped, rejected, usd, savedUsd, budget, counted, errors, excuse } =
     summary;
-  const { inputTokens, outputTokens } = summary;
-  const isUnreported = succeeded > reused && inputTokens === 0;
+  // A summary that the first release stored lacks the later counts.
+  const {
+    inputTokens,
+    outputTokens,
+    shared = 0,
+    repaired = 0,
+    notRetried = 0,
+    implausibleUsage = 0,
+    fallbacks = {},
+  } = summary;
+  const isUnreported = succeeded > reused + shared && inputTokens === 0;
   const countsMore = counted.tokens > inputTokens + outputTokens + 0.5;
   const lines = {
     Rows: list(
       `${number(succeeded)} of ${number(rows)} answered`,
       reused > 0 && `${number(reused)} of them reused`,
+      shared > 0 && `${number(shared)} shared with identical rows`,
+      repaired > 0 && `${number(repaired)} repaired`,
       rejected > 0 && `${number(rejected)} rejected`,
-      failed > 0 && `${number(failed)} failed`,
+      failed > 0 && `${number(failed)} failed${notRetried > 0 ? ` (${number(notRetried)} not sent again)` : ''}`,
       skipped > 0 && `${number(skipped)} skipped`,
     ),
+    Fallback: Object.entries(fallbacks)
+      .map(([model, count]) => `${model} answered ${number(count)} of ${number(rows)} rows`)
+      .join('\n'),
     Tokens: isUnreported ? 'not reported by the server' : `${number(inputTokens)} in, ${number(outputTokens)} out`,
+    Usage:
+      implausibleUsage > 0
+        ? `${number(implausibleUsage)} calls reported usage that cannot be true; a budget counts them at their worst case`
+        : undefined,
     Cost:
       usd === undefined || isUnreported
         ? `unknown${isUnreported ? '' : ', as the model has no list price'}`

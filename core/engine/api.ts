@@ -44,8 +44,23 @@ export interface Endpoint {
   readonly allowInsecureHttp?: boolean;
 }
 
-export interface CompleteOptions {
+/** In dollars per million tokens, in place of the list price. */
+export interface TokenPrice {
+  readonly input: number;
+  readonly output: number;
+}
+
+export interface CallOptions {
   readonly endpoint: Endpoint;
+  /** How often an answer that misses its schema or tool choice is asked for again. Once by default. */
+  readonly repairs?: number;
+  /** Takes a reply that ended at `MaxTokens` for an answer. */
+  readonly acceptTruncated?: boolean;
+  /** Models to ask, in order, when there is no answer. Each is at `endpoint` unless it names its own. */
+  readonly fallbacks?: { readonly model: string; readonly endpoint?: Endpoint; readonly price?: TokenPrice }[];
+}
+
+export interface CompleteOptions extends CallOptions {
   /** The request as key/value config, in any spelling. */
   readonly properties: object;
   /** How long it may take, retries included. 600 by default. */
@@ -54,7 +69,7 @@ export interface CompleteOptions {
   readonly signal?: AbortSignal;
 }
 
-export interface Choice {
+export interface AnswerChoice {
   readonly content: string;
   readonly toolCalls: { readonly id?: string; readonly name: string; readonly arguments: unknown }[];
   readonly finishReason: string;
@@ -62,18 +77,19 @@ export interface Choice {
 }
 
 /** The first choice's values, and every choice under `choices`. */
-export interface Completion extends Choice {
+export interface CompleteResult extends AnswerChoice {
   /** The content parsed as JSON, or else the arguments of the first tool call. */
   readonly json?: unknown;
-  readonly choices: Choice[];
+  readonly choices: AnswerChoice[];
   readonly model?: string;
+  /** The fallback that answered, if one did. */
+  readonly fallback?: string;
   readonly usage?: { readonly inputTokens: number; readonly outputTokens: number };
   /** What its calls cost. Absent where the model has no list price, or the server reports no usage. */
   readonly usd?: number;
 }
 
-export interface BatchOptions {
-  readonly endpoint: Endpoint;
+export interface BatchOptions extends CallOptions {
   /** The request, with `{{ column }}` wherever a row's value goes. */
   readonly properties: object;
   /** The path of a file or a folder, or the rows themselves. */
@@ -86,14 +102,17 @@ export interface BatchOptions {
   readonly carry?: string[];
   /** Never spends more, over this run and its resumes. */
   readonly budget?: { readonly usd?: number; readonly tokens?: number };
-  /** In dollars per million tokens, in place of the list price. */
-  readonly price?: { readonly input: number; readonly output: number };
+  readonly price?: TokenPrice;
   /** Under a budget: the most that a request with an image, audio or a file can take. */
   readonly maxInputTokens?: number;
   /** How many rows may be unreadable or fail. None by default. */
   readonly tolerance?: { readonly count: number } | { readonly share: number };
   /** Asks afresh, instead of reusing earlier runs' answers. */
   readonly fresh?: boolean;
+  /** Identical requests share one answer, as they always do at temperature 0. */
+  readonly dedupe?: boolean;
+  /** Also sends the rows that failed for their own reasons in two earlier runs. */
+  readonly retryFailed?: boolean;
   /** Stops sending. The calls in flight finish, and the run ends as `stopped` with their answers. */
   readonly signal?: AbortSignal;
   /** Called about once a second while calls go out. */
@@ -119,6 +138,9 @@ export interface BatchSummary {
   readonly reused: number;
   readonly failed: number;
   readonly skipped: number;
+  /** How many rows each fallback answered. */
+  readonly fallbacks: Record<string, number>;
+  readonly calls: number;
   readonly inputTokens: number;
   readonly outputTokens: number;
   readonly usd?: number;
@@ -132,6 +154,9 @@ export interface ResultRow {
   readonly content: string | null;
   readonly error: string | null;
   readonly error_code: string | null;
+  readonly model: string | null;
+  readonly calls: number;
+  readonly usd: number | null;
   readonly [column: string]: unknown;
 }
 

@@ -1,16 +1,15 @@
+import { checkFallback } from '../contracts/answer-settings';
 import type { CompletionSpec } from '../contracts/completion';
 import { judge } from '../gates/gate';
 import { checkRequest } from '../providers/endpoints/check-request';
-import { priceOf } from '../providers/prices/lookup';
+import { addBills, type Bill } from '../providers/prices/spend';
 import { NoAnswerError } from '../providers/replies/failures';
 import type { CompletionResult } from '../results/completion';
 import { CompletionLedger } from '../storage/completion-ledger';
 import { ledgerKeys } from '../storage/ledger-key';
 import type { Store } from '../storage/store';
 import { ask } from './executor/ask';
-import { addToBill, quoter } from './executor/charges';
-import type { CallPorts, Try } from './executor/ports';
-import { askOnce, callOf } from './tasks/task';
+import type { CallPorts } from './executor/ports';
 
 export interface CompletionPorts extends CallPorts {
   readonly store: Store;
@@ -23,17 +22,16 @@ export interface CompletionPorts extends CallPorts {
 export async function runCompletion(spec: CompletionSpec, ports: CompletionPorts): Promise<CompletionResult> {
   const { endpoint } = spec;
   const { request } = checkRequest(endpoint, spec.properties);
+  for (const fallback of spec.fallbacks ?? []) checkFallback(endpoint, fallback, request);
   const key = ledgerKeys(endpoint, spec.revision)(request);
-  const ledger = new CompletionLedger(ports.store, spec.name);
-  const price = () => (spec.price === undefined ? priceOf({ endpoint }, request) : (spec.price ?? undefined));
-  let bought: CompletionResult['bought'];
-  const onTry = ({ charge }: Try): void => {
-    bought = addToBill(bought, charge);
+  const ledger = new CompletionLedger(ports.store, spec);
+  let bought: Bill | undefined;
+  const onBill = (bill: Bill): void => {
+    bought = addBills(bought, bill);
   };
-  const options = { endpoint, deadline: ports.deadline, quote: quoter(price), onTry };
-  const buy = async () => (await ask(askOnce(callOf(request)), options, ports)).completion;
+  const buy = () => ask(request, { spec, deadline: ports.deadline, price: spec.price, onBill }, ports);
 
-  let found: Pick<CompletionResult, 'answer' | 'failure' | 'reused'>;
+  let found: Pick<CompletionResult, 'answer' | 'origin' | 'failure' | 'reused'>;
   try {
     found = await ledger.findOrBuy(key, { ...ports, buy });
   } catch (error) {

@@ -1,37 +1,47 @@
 import * as z from 'zod';
 import { readSecret } from '../aws/secrets';
+import { MAX_REPAIRS } from '../contracts/answer-settings';
 import { describeIssues, UserError } from '../errors';
 import { isObject, type JsonObject, mapValues } from '../json';
 import type { SecretReader } from '../providers/auth/ports';
 import { SERVERS } from '../providers/endpoints/servers';
 import type { EndpointSpec, SecretReference, ServerName } from '../providers/endpoints/spec';
-import type { Endpoint } from './api';
+import type { AnsweringSpec } from '../storage/origin';
+import type { CallOptions, Endpoint } from './api';
 import { type EndpointSettings, endpointFromEnvironment } from './local/endpoint';
 
 const text = z.string().optional();
 const flag = z.boolean().optional();
 const texts = z.record(z.string(), z.string()).optional();
 
+export const amount = z.number().nonnegative();
+export const price = z.strictObject({ input: amount, output: amount }).optional();
+
+const endpoint = z.strictObject({
+  baseUrl: text,
+  apiKey: text,
+  server: z.enum(Object.keys(SERVERS) as ServerName[]).optional(),
+  responses: flag,
+  deployment: text,
+  apiVersion: text,
+  resourceGroup: text,
+  region: text,
+  roleArn: text,
+  guardrail: text,
+  headers: texts,
+  secretHeaders: texts,
+  proxy: text,
+  proxyAuth: text,
+  caBundle: text,
+  allowInsecureHttp: flag,
+});
+
 /** Strict, as a misspelt budget would otherwise leave the spend unbounded. */
 export const callOptions = z.strictObject({
-  endpoint: z.strictObject({
-    baseUrl: text,
-    apiKey: text,
-    server: z.enum(Object.keys(SERVERS) as ServerName[]).optional(),
-    responses: flag,
-    deployment: text,
-    apiVersion: text,
-    resourceGroup: text,
-    region: text,
-    roleArn: text,
-    guardrail: text,
-    headers: texts,
-    secretHeaders: texts,
-    proxy: text,
-    proxyAuth: text,
-    caBundle: text,
-    allowInsecureHttp: flag,
-  }),
+  endpoint,
+  repairs: z.int().min(0).max(MAX_REPAIRS).optional(),
+  acceptTruncated: flag,
+  fallbacks: z.array(z.strictObject({ model: z.string().min(1), endpoint: endpoint.optional(), price })).optional(),
   properties: z.custom<JsonObject>(isObject, 'give an object with Model and Messages'),
   signal: z.instanceof(AbortSignal).optional(),
 });
@@ -44,13 +54,27 @@ export function parseOptions<Options>(schema: z.ZodType<Options>, given: unknown
   });
 }
 
-/** Specs are stored, so the endpoint's secrets stay with the reader, and the spec only names them. */
-export function connect({ apiKey, proxyAuth, secretHeaders, ...rest }: Endpoint): {
-  endpoint: EndpointSpec;
-  readSecret: SecretReader;
-} {
-  const nameOf = (setting: string): string => `endpoint.${setting}`;
+/** Specs are stored, so the endpoints' secrets stay with the reader, and the spec only names them. */
+export function connect(options: CallOptions): { spec: AnsweringSpec; readSecret: SecretReader } {
+  const { repairs, acceptTruncated } = options;
   const secrets = new Map<string, string>();
+  const fallbacks = options.fallbacks?.map((fallback, index) => ({
+    ...fallback,
+    endpoint: fallback.endpoint && endpointOf(fallback.endpoint, `fallbacks[${index}].endpoint`, secrets),
+  }));
+  return {
+    spec: { endpoint: endpointOf(options.endpoint, 'endpoint', secrets), repairs, acceptTruncated, fallbacks },
+    readSecret: async (reference) =>
+      ('variable' in reference && secrets.get(reference.variable)) || readSecret(reference),
+  };
+}
+
+function endpointOf(
+  { apiKey, proxyAuth, secretHeaders, ...rest }: Endpoint,
+  place: string,
+  secrets: Map<string, string>,
+): EndpointSpec {
+  const nameOf = (setting: string): string => `${place}.${setting}`;
   const refer = (setting: string, value: string): SecretReference => {
     secrets.set(nameOf(setting), value);
     return { variable: nameOf(setting) };
@@ -62,11 +86,7 @@ export function connect({ apiKey, proxyAuth, secretHeaders, ...rest }: Endpoint)
     secretHeaders: secretHeaders && mapValues(secretHeaders, (value, name) => refer(`secretHeaders.${name}`, value)),
     nameOf,
   };
-  return {
-    endpoint: withCode('invalid_options', () => endpointFromEnvironment(settings)),
-    readSecret: async (reference) =>
-      ('variable' in reference && secrets.get(reference.variable)) || readSecret(reference),
-  };
+  return withCode('invalid_options', () => endpointFromEnvironment(settings));
 }
 
 export function withCode<Result>(code: string, check: () => Result): Result {

@@ -10,11 +10,10 @@ import { FolderStore, openState } from '../storage/folder-store';
 import { batchRoot } from '../storage/layout';
 import type { Batch, BatchOptions, ResultRow } from './api';
 import { runLocally } from './local/run-locally';
-import { callOptions, connect, parseOptions, withCode } from './options';
+import { amount, callOptions, connect, parseOptions, price, withCode } from './options';
 import { requestMaker } from './prepare/requests';
 
 const CALL_TIMEOUT_SECONDS = 600;
-const amount = z.number().nonnegative();
 const isIterable = (rows: unknown): boolean => Symbol.iterator in Object(rows) || Symbol.asyncIterator in Object(rows);
 
 const batchOptions = callOptions.extend({
@@ -23,7 +22,9 @@ const batchOptions = callOptions.extend({
   idColumn: z.string().optional(),
   carry: z.array(z.string()).optional(),
   budget: z.strictObject({ usd: amount.optional(), tokens: amount.optional() }).default({}),
-  price: z.strictObject({ input: amount, output: amount }).optional(),
+  price,
+  dedupe: z.boolean().optional(),
+  retryFailed: z.boolean().optional(),
   maxInputTokens: amount.optional(),
   tolerance: z.union([z.strictObject({ count: amount }), z.strictObject({ share: amount.max(1) })]).optional(),
   fresh: z.boolean().optional(),
@@ -39,8 +40,14 @@ const unread = new FinalizationRegistry<number>((file) => close(file));
  */
 export async function runBatch(options: BatchOptions): Promise<Batch> {
   const { rows, state, fresh, signal, onProgress, ...given } = parseOptions(batchOptions, options);
-  const { endpoint, readSecret } = connect(given.endpoint);
-  const spec: RunSpec = { ...given, endpoint, lanes: 1, timeoutSeconds: CALL_TIMEOUT_SECONDS };
+  const { spec: answering, readSecret } = connect(given);
+  const spec: RunSpec = {
+    ...given,
+    ...answering,
+    fallbacks: answering.fallbacks,
+    lanes: 1,
+    timeoutSeconds: CALL_TIMEOUT_SECONDS,
+  };
   withCode('invalid_properties', () => requestMaker(spec));
 
   const scratch = new FolderStore(await mkdtemp(join(tmpdir(), 'chat-completions-')));
@@ -53,7 +60,7 @@ export async function runBatch(options: BatchOptions): Promise<Batch> {
     const summary = await runLocally(
       { spec, hasDataset: true, fresh, source: await realpath(path) },
       {
-        store: openState(state, batchRoot(endpoint)),
+        store: openState(state, batchRoot(spec.endpoint)),
         readSecret,
         stop: signal,
         openDataset: async () => dataset,

@@ -1,5 +1,6 @@
 import { isObject } from '../json';
 import { parseAnswerJson } from '../json-digits';
+import type { Bill } from '../providers/prices/spend';
 import { type Answer, type Choice, readAnswer } from '../providers/replies/answer';
 import type { ResultShape } from '../storage/records/prepared';
 
@@ -11,6 +12,13 @@ export interface RowResult {
   error?: { code: string; message: string };
   /** A `chat.completion` as one line of JSON text, as it came. */
   reply?: string;
+  /** The same for what the model said where that is no answer. */
+  failedReply?: string;
+  /** The model that gave either, by the name that it was asked under. */
+  model?: string;
+  /** The row's calls in this run, throttled ones aside, and what the provider reported for them. */
+  calls: number;
+  bill?: Bill;
   /** The expectations that did not hold. Undefined if there are none to check. */
   unmet?: string[];
 }
@@ -26,6 +34,13 @@ interface Column {
   name: string;
   read(outcome: Outcome): unknown;
 }
+
+const LATER_COLUMNS: Readonly<Record<string, Column['read']>> = {
+  model: ({ result }) => result.model,
+  calls: ({ result }) => result.calls,
+  // An answer that was bought with no usage reported has an unknown cost, and any other row without a bill has none.
+  usd: ({ result: { bill, calls, reply } }) => (bill ? bill.usd : calls > 0 && reply ? undefined : 0),
+};
 
 /** The columns that flat JSON Lines and CSV share. */
 export function resultTable(shape: ResultShape): { names: string[]; cells(result: RowResult): unknown[] } {
@@ -55,12 +70,21 @@ export function resultTable(shape: ResultShape): { names: string[]; cells(result
     }),
   );
 
-  const columns = [...leading, ...carried, content, ...fields, ...trailing];
+  // These came after the first release, so a user's column of the same name keeps it.
+  const laterNames = freeNames(Object.keys(LATER_COLUMNS), 'result_', [...fieldNames, ...carriedNames]);
+  const later = Object.values(LATER_COLUMNS).map((read, index) => ({ name: laterNames[index] as string, read }));
+
+  const columns = [...leading, ...carried, content, ...fields, ...trailing, ...later];
   return {
     names: columns.map((column) => column.name),
     cells(result) {
-      const answer = result.reply === undefined ? undefined : readAnswer(JSON.parse(result.reply));
-      const outcome = { result, answer, json: answer && isJson ? parseAnswerJson(answer.content) : undefined };
+      const reply = result.reply ?? result.failedReply;
+      const answer = reply === undefined ? undefined : readAnswer(JSON.parse(reply));
+      const outcome = {
+        result,
+        answer,
+        json: answer && isJson && result.reply ? parseAnswerJson(answer.content) : undefined,
+      };
       return columns.map((column) => column.read(outcome) ?? null);
     },
   };
@@ -79,8 +103,8 @@ function trailingColumns(shape: ResultShape, isJson: boolean): Column[] {
     shape.choices > 1 && { name: 'choices', read: ({ answer }) => answer?.choices.map(describe) },
     shape.expectations && { name: 'unmet', read: ({ result }) => result.unmet },
     { name: 'finish_reason', read: ({ answer }) => answer?.finishReason },
-    { name: 'input_tokens', read: ({ answer }) => answer?.usage?.inputTokens },
-    { name: 'output_tokens', read: ({ answer }) => answer?.usage?.outputTokens },
+    { name: 'input_tokens', read: ({ result, answer }) => (result.bill ?? answer?.usage)?.inputTokens },
+    { name: 'output_tokens', read: ({ result, answer }) => (result.bill ?? answer?.usage)?.outputTokens },
   ];
   return columns.filter((column) => column !== false);
 }

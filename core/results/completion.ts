@@ -4,6 +4,7 @@ import { blocks, describeBlock, describeRejection, type Verdict, waiverKey } fro
 import type { Bill } from '../providers/prices/spend';
 import type { Answer } from '../providers/replies/answer';
 import { describeFailure, type Failure } from '../providers/replies/failures';
+import type { Origin } from '../storage/origin';
 
 export interface CompletionResult {
   readonly key: string;
@@ -12,6 +13,7 @@ export interface CompletionResult {
   readonly verdict: Verdict;
   /** What was paid for just now, failures included. */
   readonly bought?: Bill;
+  readonly origin?: Origin;
   /** Exactly one of these two is set. */
   readonly answer?: Answer;
   readonly failure?: Failure;

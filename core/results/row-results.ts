@@ -1,21 +1,37 @@
 import { judge, type Verdict } from '../gates/gate';
+import { addBills, type Bill } from '../providers/prices/spend';
 import { readAnswer } from '../providers/replies/answer';
 import { describeFailure } from '../providers/replies/failures';
-import { type AnswerLine, byRow, type RowFacts, type RowLine } from '../storage/lines';
+import { EARLIER_RUNS } from '../storage/layout';
+import {
+  type AnswerLine,
+  type AnswerNotes,
+  byRow,
+  type FailedTry,
+  type RowFacts,
+  type RowLine,
+} from '../storage/lines';
 import type { Chunk, PreparedRun } from '../storage/records/prepared';
 import type { RunFiles } from '../storage/run-files';
 import type { RowResult } from './columns';
 
 /** A row's result, with what the summary and the report need besides. */
 export interface CollectedRow extends RowResult {
-  readonly answer?: AnswerLine;
-  readonly reused?: boolean;
+  answer?: AnswerLine;
+  /** Where its answer or failure came from, if not from its own calls in this run. */
+  from?: 'earlier run' | 'duplicate';
+  notes?: AnswerNotes;
   /** Why it failed, with nothing quoted from the prompt or the answer. */
-  readonly cause?: string;
-  readonly verdict?: Verdict;
+  cause?: string;
+  hasFailedBefore?: boolean;
+  /** How many of its calls reported usage that cannot be true. */
+  implausibleUsage: number;
+  verdict?: Verdict;
 }
 
 const SKIPPED = { code: 'skipped', message: 'The run ended before this row had an answer; resume it' };
+const NOT_RETRIED =
+  'It failed so in two runs and was not sent again; change its request, or set retryFailed (--retry-failed)';
 
 export interface ChunkResults {
   readonly lines: RowLine[];
@@ -32,67 +48,80 @@ export async function chunkResults(
   chunk: number,
 ): Promise<ChunkResults> {
   const { rows: count, reused: reusedCount } = prepared.chunks[chunk] as Chunk;
-  const [lines, reused, bought, failures] = await Promise.all([
+  const { duplicates, failedBefore, shared } = prepared;
+  const isOpen = reusedCount < count;
+  const attempts = isOpen ? Array.from({ length: attempt }, (_, index) => index + 1) : [];
+  const [lines, reused, bought, tries, earlier, sharedAnswers, sharedFailures] = await Promise.all([
     run.readRows(chunk),
     reusedCount > 0 ? run.readAnswers('reused', chunk).then(byRow) : [],
-    reusedCount < count ? run.readAnswers('answers', chunk).then(byRow) : [],
-    reusedCount < count
-      ? run
-          .readFailures(attempt, chunk)
-          .then((tries) => tries.filter(({ next }) => !next))
-          .then(byRow)
-      : [],
+    isOpen ? run.readAnswers('answers', chunk).then(byRow) : [],
+    Promise.all(attempts.map((each) => run.readFailures(each, chunk))),
+    isOpen && failedBefore ? run.readFailures(EARLIER_RUNS, chunk).then(byRow) : [],
+    isOpen && duplicates ? run.readAnswers(`shared/answers/${attempt}`, chunk).then(byRow) : [],
+    isOpen && duplicates ? run.readFailures(attempt, chunk, 'shared/failures').then(byRow) : [],
   ]);
+  const allTries = byRow(tries.flat());
+  const failures = byRow(tries.at(-1)?.filter(({ next }) => !next) ?? []);
+
   const resultOf = (row: number): CollectedRow => {
-    const { facts } = lines[row] as RowLine;
-    const { id, carried, error } = facts;
-    const answer = (reused[row] ?? bought[row])?.[0];
-    if (answer) {
-      const verdict = verdictOf(prepared, facts, answer);
-      const unmet = verdict && (verdict.unmet ?? []);
-      return {
-        id,
-        carried,
-        status: 'succeeded',
-        reply: answer.reply,
-        unmet,
-        answer,
-        reused: reused[row] !== undefined,
-        verdict,
-      };
-    }
-    if (error)
-      return {
-        id,
-        carried,
-        status: 'failed',
-        error: { code: 'unreadable', message: error },
-        cause: 'The row cannot be read',
-      };
-    const failure = failures[row]?.[0]?.failure;
-    if (!failure) return { id, carried, status: 'skipped', error: SKIPPED };
-    return {
-      id,
-      carried,
+    const line = lines[row] as RowLine;
+    const { facts } = line;
+    const result: CollectedRow = {
+      id: facts.id,
+      carried: facts.carried,
       status: 'failed',
-      error: { code: failure.code, message: describeFailure(failure) },
-      cause: failure.summary,
+      calls: 0,
+      implausibleUsage: 0,
     };
+    for (const tried of allTries[row] ?? []) if (!tried.wasSkipped) addCall(result, tried.bill, tried);
+
+    const [answer] = reused[row] ?? bought[row] ?? (facts.isDuplicate && sharedAnswers[row]) ?? [];
+    const [earlierTry] = earlier[row] ?? [];
+    const [ownFailure] = failures[row] ?? [];
+    const [failedTry = earlierTry?.next ? undefined : earlierTry] =
+      failures[row] ?? (facts.isDuplicate && sharedFailures[row]) ?? [];
+    if (answer) {
+      result.from = reused[row] ? 'earlier run' : bought[row] ? undefined : 'duplicate';
+      addAnswer(result, answer, prepared, facts);
+      result.model = result.notes?.fallback?.model ?? shared.model ?? JSON.parse(line.request).model;
+    } else if (facts.error) {
+      result.error = { code: 'unreadable', message: facts.error };
+      result.cause = 'The row cannot be read';
+    } else if (failedTry) {
+      result.from = ownFailure ? undefined : failedTry === earlierTry ? 'earlier run' : 'duplicate';
+      result.hasFailedBefore = earlierTry !== undefined || !ownFailure;
+      addFailure(result, failedTry);
+    } else {
+      result.status = 'skipped';
+      result.error = SKIPPED;
+    }
+    return result;
   };
   return { lines, failed: failures.flatMap((_, row) => row), resultOf };
 }
 
-function verdictOf(
-  { spec: { gate } }: PreparedRun,
-  { expectations }: RowFacts,
-  answer: AnswerLine,
-): Verdict | undefined {
-  return (
-    gate &&
-    judge(
-      { expectations: expectations ?? gate.expectations, reasonField: gate.reasonField },
-      answer.key,
-      readAnswer(JSON.parse(answer.reply)).choices,
-    )
-  );
+function addCall(result: CollectedRow, bill: Bill | undefined, notes: { isUsageImplausible?: true } | undefined): void {
+  result.calls++;
+  result.bill = addBills(result.bill, bill);
+  if (notes?.isUsageImplausible) result.implausibleUsage++;
+}
+
+function addAnswer(result: CollectedRow, answer: AnswerLine, { spec: { gate } }: PreparedRun, facts: RowFacts): void {
+  result.status = 'succeeded';
+  result.answer = answer;
+  result.reply = answer.reply;
+  result.notes = answer.notes;
+  if (!result.from) addCall(result, answer.bill, result.notes);
+  if (!gate) return;
+  const own = { expectations: facts.expectations ?? gate.expectations, reasonField: gate.reasonField };
+  result.verdict = judge(own, answer.key, readAnswer(JSON.parse(result.reply)).choices);
+  result.unmet = result.verdict.unmet ?? [];
+}
+
+function addFailure(result: CollectedRow, { failure, reply, model }: FailedTry): void {
+  const advice = result.from === 'earlier run' ? `. ${NOT_RETRIED}` : '';
+  result.error = { code: failure.code, message: describeFailure(failure) + advice };
+  result.cause = failure.summary + advice;
+  result.failedReply = reply;
+  result.model = model;
 }

@@ -1,19 +1,18 @@
 import { toleratedRows } from '../contracts/run';
 import { type Cause, describeBlock, describeOverride, isWaivable, overrideFor, waiverKey } from '../gates/gate';
 import { type Budget, describeUse, isLimited, NOTHING, type Spend } from '../providers/prices/spend';
-import { describeFailure } from '../providers/replies/failures';
+import { describeFailure, FAILURE_KINDS, type FailureCode, isAboutContent } from '../providers/replies/failures';
 import type { BatchApiSummary } from '../storage/records/batches';
-import { isPriced, type PreparedRun } from '../storage/records/prepared';
+import { isPriced, modelsOf, type PreparedRun } from '../storage/records/prepared';
 import type { Ending } from '../storage/records/round';
-import type { Summary, Totals } from '../storage/records/summary';
-import type { Counts } from '../storage/records/tally';
+import type { ErrorGroup, Summary, Totals } from '../storage/records/summary';
 import { newTotals } from './totals';
 
 export interface RunFacts {
   readonly run: string;
   readonly prepared: PreparedRun;
   readonly totals: Totals;
-  readonly counts: Counts;
+  readonly throttled: number;
   readonly ending: Ending;
   readonly batchApi?: BatchApiSummary;
   readonly budget: Budget;
@@ -22,10 +21,14 @@ export interface RunFacts {
   readonly howToResume: string;
 }
 
+/** So many rows that fail in one way, with no answer beside them, point at the endpoint. */
+const MANY_ROWS = 20;
+
 type Conclusion = Pick<Summary, 'status' | 'cause' | 'detail'>;
 
 export function summarize(facts: RunFacts): Summary {
-  const { run, prepared, totals, counts, budget, counted } = facts;
+  const { run, prepared, totals, throttled, budget, counted } = facts;
+  const { isUnpriced, usd, ...sums } = totals;
   const { gate } = prepared.spec;
   const conclusion = conclude(facts);
   const isVerdict = conclusion.status === 'failed' || conclusion.status === 'rejected';
@@ -41,12 +44,10 @@ export function summarize(facts: RunFacts): Summary {
     key,
     finishedAt: new Date().toISOString(),
     rows: prepared.rows,
-    ...totals,
+    ...sums,
     errors: totals.errors.toSorted((a, b) => b.count - a.count),
-    throttled: counts.throttled,
-    inputTokens: counts.inputTokens,
-    outputTokens: counts.outputTokens,
-    usd: isPriced(prepared) ? counts.usd : undefined,
+    throttled,
+    usd: isUnpriced || (!usd && !isPriced(prepared)) ? undefined : usd,
     batchApi: facts.batchApi,
     budget,
     counted,
@@ -60,9 +61,6 @@ export function failedSummary(run: string, error: Cause, earlier?: Summary): Sum
     rows: 0,
     ...newTotals(),
     throttled: 0,
-    inputTokens: 0,
-    outputTokens: 0,
-    usd: 0,
     budget: {},
     counted: NOTHING,
   };
@@ -88,23 +86,43 @@ function conclude(facts: RunFacts): Conclusion {
     return { status, ...describeBlock(spec.gate, verdict, keyOf(prepared, totals), { cause, detail }) };
   };
 
+  const hidden = endpointFailure(totals);
+  const unanswered = hidden && rows > 1 ? `No call to ${modelsOf(prepared).join(' or ')} was answered: ` : '';
+  // An overrun fails the run even if every row has its answer.
+  if (ending.kind === 'failure' && (skipped > 0 || ending.failure.code === 'over_budget'))
+    return blocked('failed', unanswered + ending.failure.summary, unanswered + describeFailure(ending.failure));
   if (skipped > 0) {
-    if (ending.kind === 'failure') return blocked('failed', ending.failure.summary, describeFailure(ending.failure));
     if (ending.kind === 'over_budget') return overBudget(facts);
     return { status: 'stopped', cause: `It was stopped with ${skipped} rows to go.` };
   }
+  // Neither reused rows nor a tolerance may hide an endpoint that answers nothing.
+  if (hidden && (succeeded > 0 || failed <= toleratedRows(spec.tolerance, rows)))
+    return blocked('failed', unanswered + hidden.cause, unanswered + (hidden.examples[0]?.message ?? hidden.cause));
   const needed = Math.ceil((spec.passRate ?? 1) * rows - 1e-9);
   const missesGate = spec.gate !== undefined && succeeded - rejected < needed;
   if (failed > toleratedRows(spec.tolerance, rows) || (missesGate && rejected === 0)) {
-    const { cause, examples } = errors.reduce((most, group) => (group.count > most.count ? group : most));
+    const { cause, examples, count } = errors.reduce((most, group) => (group.count > most.count ? group : most));
     const noes = rejected > 0 ? `The model said no to ${rejected} rows, and ` : '';
-    const lead = `${noes}${rows > 1 ? `${failed} of ${rows} rows failed, most often so: ` : ''}`;
+    const lead = `${noes}${rows > 1 ? `${inFull(failed)} of ${inFull(rows)} rows failed. The most common error (${inFull(count)} ${count === 1 ? 'row' : 'rows'}): ` : ''}`;
     return blocked('failed', lead + cause, lead + (examples[0]?.message ?? cause));
   }
   if (!missesGate) return { status: 'succeeded' };
   const [{ id, message } = { id: '', message: '' }] = rejections;
   const passed = `${succeeded - rejected} of ${rows} rows passed, and ${needed} must`;
   return blocked('rejected', passed, rows > 1 ? `${passed}. Row ${id}: ${message}` : message);
+}
+
+/** In a run where no call was answered, the new failures that are more likely the endpoint's than their rows'. */
+export function endpointFailure({ succeeded, reused, shared, errors }: Totals): ErrorGroup | undefined {
+  if (succeeded > reused + shared) return undefined;
+  return errors.find(({ code, count, failedBefore }) => {
+    const kind = FAILURE_KINDS[code as FailureCode];
+    return kind && !isAboutContent(code) && count - failedBefore >= (kind.scope === 'request' ? MANY_ROWS : 1);
+  });
+}
+
+function inFull(count: number): string {
+  return count.toLocaleString('en-US');
 }
 
 function overBudget({ budget, counted, month, howToResume }: RunFacts): Conclusion {

@@ -12,6 +12,15 @@ export function newTotals(): Totals {
     skipped: 0,
     reused: 0,
     savedUsd: 0,
+    shared: 0,
+    repaired: 0,
+    fallbacks: {},
+    notRetried: 0,
+    calls: 0,
+    inputTokens: 0,
+    outputTokens: 0,
+    usd: 0,
+    implausibleUsage: 0,
     rejected: 0,
     missed: [],
     rejections: [],
@@ -19,12 +28,23 @@ export function newTotals(): Totals {
   };
 }
 
-export function addRow(totals: Totals, { id, status, error, cause, reused, answer, verdict }: CollectedRow): void {
+export function addRow(totals: Totals, row: CollectedRow): void {
+  const { id, status, error, cause, from, answer, notes, bill, verdict } = row;
   totals[status]++;
-  if (reused) {
-    totals.reused++;
-    totals.savedUsd += answer?.usd ?? 0;
+  totals.calls += row.calls;
+  totals.implausibleUsage += row.implausibleUsage;
+  if (bill) {
+    totals.inputTokens += bill.inputTokens;
+    totals.outputTokens += bill.outputTokens;
+    totals.usd = (totals.usd ?? 0) + (bill.usd ?? 0);
+    totals.isUnpriced ||= bill.usd === undefined;
   }
+  if (answer && from) {
+    totals[from === 'duplicate' ? 'shared' : 'reused']++;
+    totals.savedUsd += answer.bill?.usd ?? 0;
+  } else if (from === 'earlier run') totals.notRetried++;
+  if (notes?.repairs) totals.repaired++;
+  if (notes?.fallback) totals.fallbacks[notes.fallback.model] = (totals.fallbacks[notes.fallback.model] ?? 0) + 1;
   if (verdict?.status === 'rejected') {
     totals.rejected++;
     for (const index of verdict.missed ?? []) totals.missed[index] = (totals.missed[index] ?? 0) + 1;
@@ -33,6 +53,7 @@ export function addRow(totals: Totals, { id, status, error, cause, reused, answe
   if (!error || !cause) return;
   const group = groupFor(totals.errors, error.code, cause);
   group.count++;
+  if (row.hasFailedBefore) group.failedBefore++;
   if (group.examples.length < MAX_EXAMPLES) group.examples.push({ id, message: error.message });
 }
 
@@ -42,7 +63,7 @@ function groupFor(groups: ErrorGroup[], code: string, cause: string): ErrorGroup
     groups.find((group) => group.code === code && group.cause === cause) ??
     (isFull && groups.find((group) => group.code === code));
   if (known) return known;
-  const group = { code, cause, count: 0, examples: [] };
+  const group = { code, cause, count: 0, failedBefore: 0, examples: [] };
   groups.push(group);
   return group;
 }

@@ -36,12 +36,12 @@ function openAiWriter(shape: ResultShape): ResultWriter {
   const carriedKeys = names.map((name) => `,${JSON.stringify(name)}:`);
   return {
     header: '',
-    line({ id, status, error, carried, unmet, reply }) {
+    line({ id, status, error, carried, unmet, reply, failedReply }) {
       let line = `{"id":${toJson(`batch_req_${id}`)},"custom_id":${toJson(id)},"status":"${status}"`;
       for (const [index, name] of shape.carried.entries()) line += carriedKeys[index] + toJson(fieldOf(carried, name));
       if (shape.expectations) line += `,"unmet":${toJson(unmet)}`;
       const response = reply === undefined ? 'null' : `{"status_code":200,"request_id":"","body":${reply}}`;
-      return `${line},"response":${response},"error":${toJson(error)}}\n`;
+      return `${line},"response":${response},"error":${toJson(failedReply ? { ...error, body: JSON.parse(failedReply) } : error)}}\n`;
     },
   };
 }

@@ -1,4 +1,4 @@
-import { NOTHING, plus, type Spend } from '../providers/prices/spend';
+import { highestSurcharge, NOTHING, plus, type Spend, type Surcharge } from '../providers/prices/spend';
 import { JOB_KEYS } from './layout';
 import { RunFiles } from './run-files';
 import { readRecord, type Store, writeRecord } from './store';
@@ -14,6 +14,7 @@ interface AccountRecord {
   readonly settled: Spend;
   /** The round that is spending now, or that was when it died. Its lanes' records say how much. */
   readonly open?: RoundName;
+  readonly surcharge?: Surcharge;
 }
 
 /** What has been spent against one budget, over any number of rounds and runs. */
@@ -28,20 +29,32 @@ export class Account {
   ) {}
 
   public async spent(): Promise<Spend> {
-    const { settled = NOTHING, open } = (await this.read()) ?? {};
-    const lanes = open ? await new RunFiles(this.store, open.run).readLanes(open.round) : [];
-    return lanes.reduce((sum, lane) => plus(sum, lane.ceiling ?? lane.spent), settled);
+    return (await this.total()).settled;
+  }
+
+  /** What its rounds have learnt that calls cost beyond their list price. */
+  public async surcharge(): Promise<Surcharge | undefined> {
+    return (await this.total()).surcharge;
   }
 
   /** Adds the open round to the total, and returns that. `open` is charged to this account from now on. */
   public async settle(open?: RoundName): Promise<Spend> {
-    const settled = await this.spent();
-    await writeRecord<AccountRecord>(this.store, this.key, { version: 1, settled, open });
-    return settled;
+    const total = await this.total();
+    await writeRecord<AccountRecord>(this.store, this.key, { version: 1, ...total, open });
+    return total.settled;
   }
 
   public async settleIfOpenFor(run: string): Promise<void> {
     if ((await this.read())?.open?.run === run) await this.settle();
+  }
+
+  private async total(): Promise<Pick<AccountRecord, 'settled' | 'surcharge'>> {
+    let { settled = NOTHING, open, surcharge } = (await this.read()) ?? {};
+    for (const lane of open ? await new RunFiles(this.store, open.run).readLanes(open.round) : []) {
+      settled = plus(settled, lane.ceiling ?? lane.spent);
+      surcharge = highestSurcharge(surcharge, lane.surcharge);
+    }
+    return { settled, surcharge };
   }
 
   private read(): Promise<AccountRecord | undefined> {

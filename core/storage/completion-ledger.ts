@@ -2,10 +2,18 @@ import { type Answer, type Completion, readAnswer } from '../providers/replies/a
 import { type Failure, NoAnswerError } from '../providers/replies/failures';
 import { CompletionKeys } from './layout';
 import { withLease } from './lease';
+import { type AnsweringSpec, acceptsOrigin, type Origin } from './origin';
 import { readRecord, type Store, writeRecord } from './store';
 
+interface Found {
+  readonly answer: Answer;
+  readonly origin?: Origin;
+}
+
 interface StoredAnswer {
-  readonly version: 1;
+  /** 2 only where it has an origin, which an earlier release would not check. */
+  readonly version: 1 | 2;
+  readonly origin?: Origin;
   readonly boughtAt: string;
   /** For users; we read only `reply`. */
   readonly answer: Answer;
@@ -21,7 +29,7 @@ export interface Purchase {
   readonly deadline: number;
   /** Names the event, so that a second delivery of it gets the first one's failure, not a new bill. */
   readonly eventId?: string;
-  buy(): Promise<Completion>;
+  buy(): Promise<Pick<StoredAnswer, 'reply' | 'origin'>>;
 }
 
 /** One completion's good answers, an object per key. */
@@ -30,9 +38,9 @@ export class CompletionLedger {
 
   public constructor(
     private readonly store: Store,
-    name: string,
+    private readonly spec: AnsweringSpec & { readonly name: string },
   ) {
-    this.keys = new CompletionKeys(name);
+    this.keys = new CompletionKeys(spec.name);
   }
 
   public address(key: string): string {
@@ -43,26 +51,35 @@ export class CompletionLedger {
     return (await this.store.list(this.keys.folder, 1)).length === 0;
   }
 
-  public async find(key: string): Promise<Answer | undefined> {
-    const stored = await readRecord<StoredAnswer>(this.store, this.keys.answer(key), 1);
-    return stored && readAnswer(stored.reply);
+  /** An answer that the spec's settings would not have accepted is not found. */
+  public async find(key: string): Promise<Found | undefined> {
+    const stored = await readRecord<StoredAnswer>(this.store, this.keys.answer(key), 2, (v1) => v1 as never);
+    const isAccepted = stored && (!stored.origin || acceptsOrigin(this.spec)(stored.origin));
+    return isAccepted ? { answer: readAnswer(stored.reply), origin: stored.origin } : undefined;
   }
 
   /** However many callers ask at once, only one buys. */
-  public async findOrBuy(key: string, purchase: Purchase): Promise<{ answer: Answer; reused: boolean }> {
+  public async findOrBuy(key: string, purchase: Purchase): Promise<Found & { reused: boolean }> {
     const found = await this.find(key);
-    if (found) return { answer: found, reused: true };
+    if (found) return { ...found, reused: true };
     return withLease(this.store, this.keys.lock(key), purchase, async () => {
       const boughtMeanwhile = await this.find(key);
-      if (boughtMeanwhile) return { answer: boughtMeanwhile, reused: true };
-      const reply = await this.buyOnce(key, purchase);
-      const stored: StoredAnswer = { version: 1, boughtAt: new Date().toISOString(), answer: readAnswer(reply), reply };
+      if (boughtMeanwhile) return { ...boughtMeanwhile, reused: true };
+      const { reply, origin } = await this.buyOnce(key, purchase);
+      const answer = readAnswer(reply);
+      const stored: StoredAnswer = {
+        version: origin ? 2 : 1,
+        boughtAt: new Date().toISOString(),
+        answer,
+        reply,
+        origin,
+      };
       await writeRecord(this.store, this.keys.answer(key), stored);
-      return { answer: stored.answer, reused: false };
+      return { answer, origin, reused: false };
     });
   }
 
-  private async buyOnce(key: string, { eventId, buy }: Purchase): Promise<Completion> {
+  private async buyOnce(key: string, { eventId, buy }: Purchase): ReturnType<Purchase['buy']> {
     if (eventId === undefined) return buy();
     const failureKey = this.keys.failure(eventId, key);
     const earlier = await readRecord(this.store, failureKey, 2, ({ fault }) => ({

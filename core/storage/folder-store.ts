@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { link, mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { chmod, link, mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
+import { UserError } from '../errors';
 import type { Store, StoredObject } from './store';
 
 const DRAFT = '.draft';
@@ -65,10 +66,17 @@ export class FolderStore implements Store {
   ): Promise<void> {
     const target = this.address(key);
     const draft = `${target}.${randomUUID()}${DRAFT}`;
-    await mkdir(dirname(target), { recursive: true });
     try {
-      await writeFile(draft, body, { flush: true });
+      await mkdir(dirname(target), { recursive: true });
+      // A file that its owner made private stays so, even while it is being written.
+      const mode = (await stat(target).catch(onCode('ENOENT', undefined)))?.mode;
+      await writeFile(draft, body, { flush: true, mode });
+      if (mode !== undefined) await chmod(draft, mode);
       await move(draft, target);
+    } catch (error) {
+      const { code } = error as NodeJS.ErrnoException;
+      if (code !== 'ENOSPC' && code !== 'EDQUOT') throw error;
+      throw new UserError(`The disk that holds ${this.root} is full (${code}); free some space`, { code: 'disk_full' });
     } finally {
       await rm(draft, { force: true });
     }

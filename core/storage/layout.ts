@@ -57,6 +57,9 @@ export const JOB_KEYS = {
   /** By the calendar in UTC. */
   monthAccount: (time: number): string => `months/${new Date(time).toISOString().slice(0, 7)}.json`,
 
+  /** The keys of many small runs in a few objects. It can be made again from the runs. */
+  catalog: 'catalog/',
+
   allSeries: 'series/',
   series: (firstRun: string, name: 'series.json' | 'account.json' | '' = ''): string => `series/${firstRun}/${name}`,
 
@@ -82,8 +85,15 @@ export function parseAgeKey(key: string): { time: number; run: string } {
   return { time: Date.parse(time), run };
 }
 
-/** What a run keeps per chunk. `answers` were bought by this run, and `reused` were copied from earlier ones. */
-export type ChunkFolder = 'rows' | 'keys' | 'answers' | 'reused' | `failures/${number}`;
+/** The attempt under which a run stores what it takes over from the failures of earlier runs. */
+export const EARLIER_RUNS = 0;
+
+/**
+ * What a run keeps per chunk. `answers` were bought by this run, and `reused` were copied from earlier ones.
+ * The rest are per attempt; `shared` is what duplicates got from the first of their kind.
+ */
+export type ChunkFolder =
+  'rows' | 'keys' | 'answers' | 'reused' | `${'failures' | 'shared/answers' | 'shared/failures'}/${number}`;
 
 /** One run's keys. Everything below `answers`, `reused` and `keys` is the ledger. */
 export class RunKeys {
@@ -102,7 +112,7 @@ export class RunKeys {
     return this.root + name;
   }
 
-  public folder(name: ChunkFolder | 'failures' | 'lanes'): string {
+  public folder(name: ChunkFolder | 'failures' | 'shared' | 'lanes'): string {
     return `${this.root}${name}/`;
   }
 

@@ -1,5 +1,9 @@
 import type { ExpectationSpec } from '../gates/expectations';
+import { isObject, parseJson } from '../json';
+import type { Bill } from '../providers/prices/spend';
+import type { Completion } from '../providers/replies/answer';
 import type { Failure } from '../providers/replies/failures';
+import type { Origin } from './origin';
 
 // The line formats of a run's files. Fields are tab-separated, and JSON holds no raw tab or line break.
 // Lines stay bytes until a field is read: as strings, a chunk's lines cost more to keep than to send.
@@ -16,8 +20,11 @@ export interface RowFacts {
   readonly expectations?: ExpectationSpec[];
   /** Why the row has no request. */
   readonly error?: string;
-  /** In a provider's batch: the row's failed tries when it was submitted. */
+  /** Set where it shares the answer of an identical row before it. */
+  readonly isDuplicate?: true;
+  /** In a provider's batch: the open row's own, when it was submitted. */
   readonly history?: FailedTry[];
+  readonly failedRuns?: number;
 }
 
 /** A row that has neither an answer nor, in this attempt, a final failure. */
@@ -27,6 +34,8 @@ export interface OpenRow {
   readonly line: RowLine;
   /** Its failed tries in this attempt. */
   readonly history?: FailedTry[];
+  /** Set if it failed in an earlier run: in how many for its own reasons. */
+  readonly failedRuns?: number;
 }
 
 /** A try that gave its row no answer. */
@@ -37,6 +46,15 @@ export interface FailedTry {
   readonly reply?: string;
   /** What followed: the same call again, or the task's next call. Absent where the row failed with it. */
   readonly next?: 'retry' | 'call';
+  readonly model?: string;
+  /** Absent where the server reported no usage. */
+  readonly bill?: Bill;
+  readonly isUsageImplausible?: true;
+  /** Set where no call was made, as the model was down. */
+  readonly wasSkipped?: true;
+  /** Where the row failed with it: the row's key, and in how many runs it has now failed for its own reasons. */
+  readonly key?: string;
+  readonly failedRuns?: number;
 }
 
 /** One line of a stored object. */
@@ -45,6 +63,8 @@ class Line {
     private readonly body: Buffer,
     private readonly start: number,
     private readonly end: number,
+    /** The key of the object. */
+    public readonly file?: string,
   ) {}
 
   public get bytes(): number {
@@ -57,7 +77,9 @@ class Line {
   }
 
   protected field(field: number): string {
-    return this.body.toString('utf8', this.startOf(field), this.startOf(field + 1) - 1);
+    const start = this.startOf(field);
+    const tab = this.body.subarray(start, this.end).indexOf(TAB);
+    return this.body.toString('utf8', start, tab < 0 ? this.end : start + tab);
   }
 
   private startOf(field: number): number {
@@ -90,17 +112,12 @@ export class RowLine extends Line {
 
 /** A ledger entry. This is a stored format, under the version of its prepared run. */
 export class AnswerLine extends Line {
-  public static format(
-    row: number,
-    key: string,
-    inputTokens: number,
-    outputTokens: number,
-    usd: number,
-    reply: string,
-  ): string {
+  public static format(row: number, key: string, bill: Bill | undefined, reply: string, notes?: AnswerNotes): string {
+    const { inputTokens = 0, outputTokens = 0, usd = '' } = bill ?? {};
     // In JSON text, a raw tab or line break can only be layout.
     const oneLine = reply.replace(/[\t\n\r]\s*/g, '');
-    return `${row}\t${key}\t${Math.floor(Date.now() / 1000)}\t${inputTokens}\t${outputTokens}\t${usd}\t${oneLine}\n`;
+    const end = notes ? `\t${JSON.stringify(notes)}\n` : '\n';
+    return `${row}\t${key}\t${Math.floor(Date.now() / 1000)}\t${inputTokens}\t${outputTokens}\t${usd}\t${oneLine}${end}`;
   }
 
   /** The row's place in its chunk. */
@@ -117,27 +134,43 @@ export class AnswerLine extends Line {
     return Number(this.field(2));
   }
 
-  public get inputTokens(): number {
-    return Number(this.field(3));
-  }
-
-  public get outputTokens(): number {
-    return Number(this.field(4));
-  }
-
-  public get usd(): number {
-    return Number(this.field(5));
+  /** Of the call that gave the answer. Undefined where the server reported no usage. */
+  public get bill(): Bill | undefined {
+    const [inputTokens, usd] = [Number(this.field(3)), this.field(5)];
+    if (!inputTokens) return undefined;
+    return { inputTokens, outputTokens: Number(this.field(4)), usd: usd === '' ? undefined : Number(usd) };
   }
 
   /** A `chat.completion` as JSON. */
   public get reply(): string {
-    return this.from(6);
+    return this.field(6);
+  }
+
+  /** Version 1 has none. */
+  public get notes(): AnswerNotes | undefined {
+    const text = this.from(7);
+    return text ? JSON.parse(text) : undefined;
+  }
+
+  /** The reply, or nothing if the line is damaged. */
+  public parse(): Completion | undefined {
+    const [reply, notes] = [parseJson(this.reply), parseJson(this.from(7) || '{}')];
+    const isWhole = isObject(reply) && Array.isArray(reply.choices) && reply.choices.length > 0 && isObject(notes);
+    const areNumbers = [2, 3, 4, 5].every((field) => Number.isFinite(Number(this.field(field))));
+    return isWhole && areNumbers && (reply.choices as unknown[]).every(isObject)
+      ? (reply as unknown as Completion)
+      : undefined;
   }
 
   /** The same answer, as the line of another row. */
-  public movedTo(row: number): string {
-    return `${row}\t${this.from(1)}\n`;
+  public movedTo(row: number, key = this.key, reply?: string): string {
+    if (reply === undefined) return `${row}\t${key}\t${this.from(2)}\n`;
+    return `${[row, key, ...[2, 3, 4, 5].map((field) => this.field(field)), reply, this.from(7)].join('\t')}\n`;
   }
+}
+
+export interface AnswerNotes extends Origin {
+  readonly isUsageImplausible?: true;
 }
 
 export class FailureLine extends Line {
@@ -146,24 +179,25 @@ export class FailureLine extends Line {
     return `${JSON.stringify({ ...failedTry, failure: { ...failure, detail: failure.detail?.slice(0, MAX_DETAIL) } })}\n`;
   }
 
-  public get failedTry(): FailedTry {
+  /** Undefined if the line is damaged. */
+  public get failedTry(): FailedTry | undefined {
     // `fault` is version 1's name for the failure.
-    const { fault, ...rest } = JSON.parse(this.from(0));
-    return { failure: fault, ...rest };
+    const { fault, failure = fault, ...rest } = Object(parseJson(this.from(0)));
+    return failure && { ...rest, failure };
   }
 }
 
 export function linesOf<Kind extends Line>(
   body: Buffer | undefined,
   kind: new (...view: ConstructorParameters<typeof Line>) => Kind,
+  file?: string,
 ): Kind[] {
   const lines: Kind[] = [];
-  for (
-    let start = 0, end = body?.indexOf(LINE_END) ?? -1;
-    body && end >= 0;
-    start = end + 1, end = body.indexOf(LINE_END, start)
-  ) {
-    lines.push(new kind(body, start, end));
+  for (let start = 0; body && start < body.length; ) {
+    const lineEnd = body.indexOf(LINE_END, start);
+    const end = lineEnd < 0 ? body.length : lineEnd;
+    lines.push(new kind(body, start, end, file));
+    start = end + 1;
   }
   return lines;
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { readRecord, type Store } from './store';
+import { readRecord, type Store, type StoredObject, unlessDamaged } from './store';
 
 interface LockRecord<Holder> {
   readonly version: 1;
@@ -8,6 +8,11 @@ interface LockRecord<Holder> {
   readonly nonce: string;
   readonly released?: boolean;
 }
+
+type CurrentLock<Holder> = { readonly generation: number } & (
+  | { readonly released: true }
+  | { readonly released?: undefined; readonly holder: Holder }
+);
 
 const FIRST_GENERATION = 9_999_999_999;
 
@@ -36,10 +41,15 @@ export class Lock<Holder> {
     }
   }
 
-  public async current(): Promise<(LockRecord<Holder> & { generation: number }) | undefined> {
-    const [newest] = await this.store.list(this.prefix, 1);
-    const record = newest && (await readRecord<LockRecord<Holder>>(this.store, newest.key, 1));
-    return record && { ...record, generation: Number(newest.key.slice(this.prefix.length)) };
+  /** A record that is damaged names no holder, and so counts as released. */
+  public async current(): Promise<CurrentLock<Holder> | undefined> {
+    const isRecord = ({ key }: StoredObject): boolean => /^\d{10}$/.test(key.slice(this.prefix.length));
+    const [first] = await this.store.list(this.prefix, 1);
+    const newest = !first || isRecord(first) ? first : (await this.store.list(this.prefix)).find(isRecord);
+    if (!newest) return undefined;
+    const generation = Number(newest.key.slice(this.prefix.length));
+    const record = await readRecord<LockRecord<Holder>>(this.store, newest.key, 1).catch(unlessDamaged());
+    return record && !record.released ? { generation, holder: record.holder } : { generation, released: true };
   }
 
   public async isTakenOver(generation: number): Promise<boolean> {

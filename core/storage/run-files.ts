@@ -1,14 +1,14 @@
 import pMap from 'p-map';
 import { RUN_ID } from '../contracts/run-id';
 import { UserError } from '../errors';
-import { type ChunkFolder, JOB_KEYS, RUNS_PREFIX, RunKeys } from './layout';
+import { type ChunkFolder, EARLIER_RUNS, JOB_KEYS, RUNS_PREFIX, RunKeys } from './layout';
 import { AnswerLine, type FailedTry, FailureLine, linesOf, RowLine } from './lines';
 import type { JobSummary } from './records/job';
 import { upgradeLane, upgradePrepared } from './records/migrations';
 import type { PreparedRun } from './records/prepared';
 import type { LaneRecord, Round } from './records/round';
 import type { Collected } from './records/summary';
-import { readRecord, type Store, writeRecord } from './store';
+import { readRecord, type Store, type StoredObject, writeRecord } from './store';
 
 /** How many objects are read or written at once. */
 export const STORE_CONCURRENCY = 16;
@@ -74,8 +74,8 @@ export class RunFiles {
     return linesOf(body, RowLine);
   }
 
-  public async readAnswers(folder: 'answers' | 'reused', chunk: number): Promise<AnswerLine[]> {
-    return (await this.readParts(folder, chunk)).flatMap((part) => linesOf(part, AnswerLine));
+  public readAnswers(folder: 'answers' | 'reused' | `shared/answers/${number}`, chunk: number): Promise<AnswerLine[]> {
+    return this.readParts(folder, chunk, (body, key) => linesOf(body, AnswerLine, key));
   }
 
   /** Those that it bought, and then those that it reused. */
@@ -84,9 +84,19 @@ export class RunFiles {
   }
 
   /** In the order in which they happened. */
-  public async readFailures(attempt: number, chunk: number): Promise<FailedTry[]> {
-    const parts = await this.readParts(`failures/${attempt}`, chunk);
-    return parts.flatMap((part) => linesOf(part, FailureLine).map((line) => line.failedTry));
+  public readFailures(
+    attempt: number,
+    chunk: number,
+    folder: 'failures' | 'shared/failures' = 'failures',
+  ): Promise<FailedTry[]> {
+    const parse = (body?: Buffer) => linesOf(body, FailureLine).flatMap((line) => line.failedTry ?? []);
+    return this.readParts(`${folder}/${attempt}`, chunk, parse);
+  }
+
+  /** The failures with which rows have ended, as of an attempt. */
+  public async readFinalFailures(attempt: number, chunk: number): Promise<FailedTry[]> {
+    const tries = await Promise.all([this.readFailures(attempt, chunk), this.readFailures(EARLIER_RUNS, chunk)]);
+    return tries.flat().filter(({ next }) => !next);
   }
 
   /** Tells retention that the run holds something from this time. */
@@ -95,14 +105,20 @@ export class RunFiles {
   }
 
   /** Removes all but the answers that it bought. It cannot be resumed after this. */
-  public async removeWorkingFiles(): Promise<void> {
+  public async removeWorkingFiles({ keepsFailures = false } = {}): Promise<void> {
+    const failures = keepsFailures ? (`failures/${EARLIER_RUNS}` as const) : 'failures';
     // The rows go last, as they mark a run that still has working files.
-    for (const name of ['reused', 'failures', 'lanes', 'rows'] as const)
+    for (const name of ['reused', 'shared', failures, 'lanes', 'rows'] as const)
       await this.store.remove(this.keys.folder(name));
   }
 
-  private async readParts(folder: ChunkFolder, chunk: number): Promise<(Buffer | undefined)[]> {
+  private async readParts<Entry>(
+    folder: ChunkFolder,
+    chunk: number,
+    parse: (body: Buffer | undefined, key: string) => Entry[],
+  ): Promise<Entry[]> {
     const parts = await this.store.list(this.keys.chunk(folder, chunk, ''));
-    return pMap(parts, ({ key }) => this.store.read(key), { concurrency: STORE_CONCURRENCY });
+    const read = async ({ key }: StoredObject) => parse(await this.store.read(key), key);
+    return (await pMap(parts, read, { concurrency: STORE_CONCURRENCY })).flat();
   }
 }

@@ -1,5 +1,5 @@
 import { UserError } from '../errors';
-import type { JsonObject } from '../json';
+import { isObject, type JsonObject, parseJson } from '../json';
 
 export interface StoredObject {
   readonly key: string;
@@ -32,6 +32,15 @@ export function writeRecord<Stored extends { version: number }>(
   return store.write(key, JSON.stringify(record));
 }
 
+/** For `catch`: takes a damaged record for a missing one. */
+export function unlessDamaged(onDamaged?: () => void): (error: unknown) => undefined {
+  return (error) => {
+    if (!(error instanceof UserError) || error.code !== 'damaged') throw error;
+    onDamaged?.();
+    return undefined;
+  };
+}
+
 /** Reads a JSON record. `upgrade` takes one that an earlier release wrote, and a later release's is refused. */
 export async function readRecord<Stored extends { version: number }>(
   store: Store,
@@ -41,8 +50,10 @@ export async function readRecord<Stored extends { version: number }>(
 ): Promise<Stored | undefined> {
   const body = await store.read(key);
   if (!body) return undefined;
-  const record = JSON.parse(body.toString());
-  if (record.version === version) return record;
+  const record = parseJson(body.toString());
+  if (!isObject(record) || typeof record.version !== 'number')
+    throw new UserError(`${store.address(key)} is damaged; remove it`, { code: 'damaged' });
+  if (record.version === version) return record as Stored;
   if (upgrade && record.version < version) return upgrade(record);
   throw new UserError(
     `${store.address(key)} has format ${record.version}, and this release reads ${version}; upgrade cdk-chat-completions`,

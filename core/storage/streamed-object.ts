@@ -27,7 +27,10 @@ export class StreamedObject {
   public async write(text: string): Promise<void> {
     if (text === '') return;
     this.open();
-    if (!this.stream.write(text)) await Promise.race([once(this.stream, 'drain'), this.upload]);
+    if (!this.stream.write(text)) {
+      // A failed upload also aborts the stream, and its own error is the one that names the cause.
+      await Promise.race([once(this.stream, 'drain').catch(() => this.upload), this.upload]);
+    }
   }
 
   public async close(): Promise<void> {

@@ -37,7 +37,7 @@ function readSafely(attribute: Attribute, result: CompletionResult): string {
 
 /** Tries the outputs from their fullest form to their shortest. */
 function withOutputs(result: CompletionResult, gated: boolean, toBody: (outputs: Attributes) => string): string {
-  const { answer, address, failure, verdict } = result;
+  const { answer, address, failure, verdict, origin } = result;
   const body = (text: string, json: object, verdictText = describeVerdict(result)): string =>
     toBody({
       [OUTPUT_ATTRIBUTES.answer]: text,
@@ -50,8 +50,10 @@ function withOutputs(result: CompletionResult, gated: boolean, toBody: (outputs:
   const whole = ascii === text ? text : `${ascii} [escaped]`;
   const cut = (start: string): string => `${start}... [cut; the whole answer is at ${address}]`;
   const choices = answer?.choices.map(({ content, toolCalls, finishReason }) => ({ content, toolCalls, finishReason }));
-  const exact = choices ? { ...choices[0], ...(choices.length > 1 && { choices }), usage: answer?.usage, address } : {};
-  const brief = { cut: true, address };
+  const fallback = origin?.fallback?.model;
+  const others = choices && choices.length > 1 && { choices };
+  const exact = choices ? { ...choices[0], ...others, usage: answer?.usage, fallback, address } : {};
+  const brief = { cut: true, fallback, address };
 
   return (
     [body(whole, exact), ...(ascii === text ? [body(whole, brief)] : [])].find(fits) ??

@@ -12,6 +12,9 @@ import { emitMetrics, log } from '../log';
 import { successBody } from './attributes';
 import { PassedGate } from './passed-gates';
 
+/** Parsing and storing a reply takes many times its size, and the function has 512 MB. */
+const MAX_REPLY_BYTES = 16 * 2 ** 20;
+
 const s3 = s3ClientWithIamRetry();
 
 export function handler(event: ResourceEvent, context: Context): Promise<void> {
@@ -32,6 +35,7 @@ async function respond(event: ResourceEvent, reply: Reply, deadline: number): Pr
 
     result = await runCompletion(spec, {
       store,
+      maxReplyBytes: MAX_REPLY_BYTES,
       readSecret: readSecretWithIamRetry,
       deadline: Math.min(deadline, Date.now() + spec.timeoutSeconds * 1000),
       eventId: `${event.StackId} ${event.RequestId}`,
@@ -53,10 +57,11 @@ async function respond(event: ResourceEvent, reply: Reply, deadline: number): Pr
   }
 }
 
-function emitSpend({ StackId }: ResourceEvent, { bought }: CompletionResult): void {
-  if (!bought) return;
-  const { inputTokens: InputTokens, outputTokens: OutputTokens, usd: Usd } = bought;
-  emitMetrics({ Stack: StackId.split('/')[1] ?? StackId }, { InputTokens, OutputTokens, Usd });
+function emitSpend({ StackId }: ResourceEvent, { bought, origin, reused }: CompletionResult): void {
+  const FallbackAnswers = origin?.fallback && !reused ? 1 : undefined;
+  if (!bought && !FallbackAnswers) return;
+  const { inputTokens: InputTokens, outputTokens: OutputTokens, usd: Usd } = bought ?? {};
+  emitMetrics({ Stack: StackId.split('/')[1] ?? StackId }, { InputTokens, OutputTokens, Usd, FallbackAnswers });
 }
 
 function howToKeep(

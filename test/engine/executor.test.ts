@@ -1,6 +1,6 @@
 import { Breaker } from '../../core/engine/executor/breaker';
 import { BudgetReservations } from '../../core/engine/executor/budget';
-import { quoter } from '../../core/engine/executor/charges';
+import { Quoter } from '../../core/engine/executor/charges';
 import { Executor } from '../../core/engine/executor/executor';
 import { RunningTask } from '../../core/engine/executor/running-task';
 import { askOnce, callOf } from '../../core/engine/tasks/task';
@@ -26,10 +26,10 @@ async function execute(tasks, options = {}) {
   const executor = new Executor(
     source,
     {
-      endpoint: engine.newRun().spec.endpoint,
-      timeoutMs: 1000,
+      spec: engine.newRun().spec,
+      timeoutMs: () => 1000,
       maxInFlight: 10,
-      quote: quoter(() => undefined),
+      quoter: new Quoter(() => undefined),
       budget: new BudgetReservations({}, { tokens: 0, usd: 0 }),
       breaker: new Breaker(false, 0),
       immediateRetries: 0,

@@ -74,7 +74,7 @@ async function submitWhatFits(
     if (!selection) {
       // A new pass would send the rows of an open batch a second time.
       if (record.open.length > 0) return undefined;
-      if (!record.hasOpenRows) return record.tooFew ? goLive(record, record.tooFew) : { kind: 'done' };
+      if (!record.hasOpenRows) return afterLastBatch(record);
       Object.assign(record, { next: startOfModel(0), hasOpenRows: false, tooFew: undefined });
     } else if (selection.lines.length >= minRows) {
       await batches.submit(selection);
@@ -97,11 +97,18 @@ async function submitWhatFits(
 function earlyEnding(prepared: PreparedRun, record: BatchRecord, isLate: boolean): Ending | undefined {
   const failure = record.haltedBy ?? (isLate ? TOO_SLOW : undefined);
   if (!failure) return undefined;
-  // Only a deadline says that finishing matters more than the price.
-  if (!record.spec.deadlineSeconds || failure.code === 'over_budget') return { kind: 'failure', failure };
+  // Only a deadline, or a fallback for a model that is gone, says that finishing matters more than the price.
+  const hasFallback = failure.code === 'not_found' && prepared.spec.fallbacks?.length;
+  if (!(record.spec.deadlineSeconds || hasFallback) || failure.code === 'over_budget')
+    return { kind: 'failure', failure };
   if (record.haltedBy) return goLive(record, record.haltedBy.summary);
   const isComplete = record.next.model === modelsOf(prepared).length && !record.hasOpenRows && !record.tooFew;
-  return isComplete ? { kind: 'done' } : goLive(record, 'the deadline was near');
+  return isComplete ? afterLastBatch(record) : goLive(record, 'the deadline was near');
+}
+
+function afterLastBatch(record: BatchRecord): Ending {
+  const reason = record.tooFew ?? (record.hasFallbackRows ? 'fallbacks are called live' : undefined);
+  return reason ? goLive(record, reason) : { kind: 'done' };
 }
 
 function goLive(record: BatchRecord, reason: string): Ending {

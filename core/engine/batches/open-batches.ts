@@ -199,6 +199,7 @@ export class OpenBatches {
     record.summary.answered += answered;
     if (record.summary.savedUsd !== undefined) record.summary.savedUsd += stored.savedUsd;
     record.hasOpenRows ||= answered + failed < batch.rows;
+    record.hasFallbackRows ||= stored.hasFallbackRows;
     if (stored.isOverrun) record.haltedBy = OVERRUN;
     if (stored.endedCalls > 0) this.noteSuccess();
     else if (!wasCancelled) this.noteEmptyBatch(batch, failure ?? stored.failure ?? EXPIRED);
@@ -245,12 +246,12 @@ export class OpenBatches {
 
   private outcomeOf(request: ChatRequest, { status, body }: NonNullable<BatchResult['reply']>): Outcome {
     const reply = { status, headers: {}, body: JSON.stringify(body) };
-    if (status === 200) return outcomeOfReply(request, reply, this.protocol, this.connection);
+    if (status === 200) return outcomeOfReply(request, reply, this.protocol, this.connection, this.prepared.spec);
     return { headers: {}, failure: this.connection.redact(failureOfReply(reply, this.service.url.host)) };
   }
 
   private workerOf({ lane }: OpenBatch): WorkerState {
-    return new WorkerState(this.run, this.record.round, lane);
+    return new WorkerState(this.run, this.prepared.spec, this.record.round, lane);
   }
 
   private save(): Promise<void> {

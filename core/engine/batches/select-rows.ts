@@ -43,10 +43,10 @@ export async function selectRows(
   let next: Place | undefined;
   let isShortOfMoney = false;
   let left = 0;
-  const quote = quoterOf(prepared, 'batchPrices');
+  const quoter = quoterOf(prepared, 'batchPrices');
   for await (const task of openTasks(run, prepared, round, from, model)) {
     const place = { model: from.model, chunk: task.row.chunk, row: task.row.row };
-    const withRow = plus(worst, quote(task.call).worst);
+    const withRow = plus(worst, quoter.quote(task.call).worst);
     if (!next) {
       bytes += bytesOf(task);
       isShortOfMoney = !isWithin(withRow, money);
@@ -85,7 +85,7 @@ async function* openTasks(
   for (let chunk = from.chunk; chunk < prepared.chunks.length; chunk++) {
     for (const row of await readOpenRows(run, prepared, round, 0, chunk)) {
       const task = chunk === from.chunk && row.row < from.row ? undefined : taskFor(row);
-      if (task?.call.request.model === model) yield task;
+      if (task?.call.request.model === model && task.call.fallback === undefined) yield task;
     }
   }
 }

@@ -33,6 +33,8 @@ export interface StoredResults {
   endedCalls: number;
   savedUsd: number;
   isOverrun: boolean;
+  /** Whether a row has gone on to a fallback, which is called live. */
+  hasFallbackRows?: boolean;
   /** The last failure of a call that will be tried again. */
   failure?: Failure;
 }
@@ -44,21 +46,23 @@ export async function storeResults(
   batch: EndedBatch,
 ): Promise<StoredResults> {
   const taskFor = rowTaskMaker(prepared);
-  const [quoteOf, liveQuoteOf] = [quoterOf(prepared, 'batchPrices'), quoterOf(prepared)];
+  const [quoter, liveQuoter] = [quoterOf(prepared, 'batchPrices'), quoterOf(prepared, 'prices')];
   const unseen = new Map(batch.rows.map((row) => [batchIdOf(row), row]));
   const stored: StoredResults = { endedCalls: 0, savedUsd: 0, isOverrun: false };
   let parts = 0;
   const flush = (): Promise<void> => worker.journal.flush(`${batch.name}-${padded(parts++)}`);
 
   const settle = (task: RowTask, outcome: Outcome): void => {
-    const quote = quoteOf(task.call);
+    const { call } = task;
+    const quote = quoter.quote(call);
     const charge = chargeFor(quote, outcome);
-    stored.savedUsd += (chargeFor(liveQuoteOf(task.call), outcome).usd ?? 0) - (charge.usd ?? 0);
+    stored.savedUsd += (chargeFor(liveQuoter.quote(call), outcome).bill?.usd ?? 0) - (charge.bill?.usd ?? 0);
     if (!worker.budget.settle(quote.worst, charge.counted)) stored.isOverrun = true;
     const next = task.accept(outcome, { hasAnswers: false, isLastTry: batch.isLastTry });
     if (next === 'call' || next === 'done') stored.endedCalls++;
     else stored.failure = outcome.failure;
-    worker.record(task, { outcome, charge, next });
+    stored.hasFallbackRows ||= next === 'call' && task.call.fallback !== undefined;
+    worker.record(task, { call, outcome, charge, next });
   };
 
   for await (const { id = '', reply } of batch.results) {

@@ -26,7 +26,7 @@ export async function estimateCompletion(
   terms: { price?: Price; maxInputTokens?: number },
 ): Promise<CompletionEstimate> {
   const { request } = checkRequest(spec.endpoint, spec.properties);
-  const result = store && (await storedResult(spec, request, new CompletionLedger(store, spec.name)));
+  const result = store && (await storedResult(spec, request, new CompletionLedger(store, spec)));
   const demand = new CostAccumulator({ ...terms, endpoint: spec.endpoint });
   if (!result) demand.add(request, Buffer.byteLength(JSON.stringify(request)));
   const estimate = {
@@ -47,7 +47,7 @@ async function storedResult(
   // A key takes settings that a price does not, such as Bedrock's Region.
   if (await ledger.isEmpty()) return undefined;
   const key = ledgerKeys(spec.endpoint, spec.revision)(request);
-  const answer = await ledger.find(key);
+  const { answer } = (await ledger.find(key)) ?? {};
   const address = ledger.address(key);
   return answer && { key, address, reused: true, answer, verdict: judge(spec.gate, key, answer.choices) };
 }

@@ -37,6 +37,9 @@ export interface Estimate {
   readonly requests: number;
   /** How many of them the ledger answers. */
   readonly held: number;
+  /** How many share the answer of an identical row, and how many have failed too often to be sent. */
+  readonly duplicates?: number;
+  readonly notRetried?: number;
   readonly toBuy: number;
   /** Of the requests to buy. */
   readonly cost: Cost;

@@ -1,17 +1,18 @@
 import type { Dataset } from '../../datasets/dataset';
 import { readDataset } from '../../datasets/read';
 import type { UserError } from '../../errors';
+import { Catalog } from '../../storage/catalog';
 import { ledgerKeys } from '../../storage/ledger-key';
 import type { AnswerLine } from '../../storage/lines';
-import { newPreparedRun, type ReuseCursor } from '../../storage/records/prepared';
+import { newPreparedRun, type PreparedRun, type ReuseCursor } from '../../storage/records/prepared';
 import { RunFiles } from '../../storage/run-files';
 import type { Store } from '../../storage/store';
-import { checkAllRows, checkRow } from '../prepare/check-rows';
-import { KeyIndex } from '../prepare/key-index';
+import { checkAllRows, checkRow, sharesAnswers } from '../prepare/check-rows';
+import { KeyIndex, NO_REQUEST } from '../prepare/key-index';
+import type { RowRequests } from '../prepare/other-caps';
 import { type RequestMaker, type RowRequest, requestMaker } from '../prepare/requests';
-import { findAnswers } from '../prepare/reuse';
 import { preparedRows } from '../prepare/rows';
-import { NO_REQUEST } from '../prepare/split';
+import { FOUND, Search } from '../prepare/search';
 import { inheritanceOf } from '../run/resume';
 import type { RunSettings } from '../run/run';
 import { CostAccumulator } from './cost-accumulator';
@@ -36,12 +37,13 @@ export async function estimateRun(
   const sharedBytes = Buffer.byteLength(JSON.stringify(maker.shared));
   const addTo = (costs: CostAccumulator, { request, own }: RowRequest): void =>
     costs.add(request, sharedBytes + Buffer.byteLength(JSON.stringify(own)));
-  const cursor = ledger && (await inheritanceOf(ledger.store, settings)).reuse;
-  const keyOf = cursor?.runs.length ? ledgerKeys(spec.endpoint, spec.revision) : undefined;
-  const prepared = newPreparedRun(spec);
+  const reuse = ledger && (await inheritanceOf(ledger.store, settings)).reuse;
+  const prepared: PreparedRun = { ...newPreparedRun(spec), shared: maker.shared, reuse };
+  const keyOf = ledgerKeys(spec.endpoint, spec.revision);
   const index = new KeyIndex();
   const all = new CostAccumulator(spec);
   const unreadable: number[] = [];
+  const duplicates: number[] = [];
   let error: UserError | undefined;
   let prompt: PlainMessage[] | undefined;
 
@@ -49,9 +51,12 @@ export async function estimateRun(
     for (const row of rows) {
       const { rendered } = row;
       error ??= checkRow(prepared, row, spec.budget);
-      if (keyOf) index.addHash(rendered ? keyOf(rendered.request) : NO_REQUEST);
-      if (rendered) addTo(all, rendered);
-      else unreadable.push(prepared.rows);
+      const mayShare = rendered && sharesAnswers(spec, rendered.request);
+      // Hashing doubles the time, so it is left out for a row that can be neither reused nor shared.
+      if (mayShare || reuse?.runs.length) index.addHash(rendered ? keyOf(rendered.request) : NO_REQUEST);
+      if (!rendered) unreadable.push(prepared.rows);
+      else if (mayShare && index.isRepeat(index.size - 1)) duplicates.push(prepared.rows);
+      else addTo(all, rendered);
       prompt ??= rendered?.request.messages.map(plainMessage);
       prepared.rows++;
     }
@@ -59,20 +64,30 @@ export async function estimateRun(
   error ??= checkAllRows(prepared);
 
   const found = new Uint8Array(index.size);
-  const { reused = 0, usualOutput } = ledger && keyOf && cursor ? await searchLedger(ledger, index, cursor, found) : {};
-  const open = reused > 0 ? new CostAccumulator(spec) : all;
+  async function* requests(): ReturnType<RowRequests> {
+    for await (const rows of preparedRows(spec, maker, dataset)) yield rows.map(({ rendered }) => rendered?.request);
+  }
+  const search = ledger && reuse?.runs.length && new Search(ledger.store, prepared, index, requests, found);
+  const usualOutput = search ? await searchLedger(ledger, search, reuse, index.size) : undefined;
+  const count = (kind: number): number => found.reduce((sum, each) => sum + Number(each === kind), 0);
+  const [reused, notRetried] = [count(FOUND.answer), count(FOUND.lastFailure)];
+  const sharing = duplicates.filter((row) => !found[row] || found[row] === FOUND.failure).length;
+  const open = reused + notRetried > 0 ? new CostAccumulator(spec) : all;
   // The rows left to buy may be few and unlike the rest, so they get a sample of their own.
-  if (reused > 0 && dataset) {
-    for (const row of unreadable) found[row] = 1;
-    await forOpenRows(maker, dataset, found, (rendered) => addTo(open, rendered));
+  if (open !== all && dataset) {
+    const settled = found.map((each) => Number(each === FOUND.answer || each === FOUND.lastFailure));
+    for (const row of [...unreadable, ...duplicates]) settled[row] = 1;
+    await forOpenRows(maker, dataset, settled, (rendered) => addTo(open, rendered));
   }
 
   const fresh = await all.priced(usualOutput);
   const priced = open === all ? fresh : await open.priced(usualOutput);
   return {
     ...priced,
-    requests: all.requests,
+    requests: all.requests + duplicates.length,
     held: reused,
+    duplicates: sharing,
+    notRetried,
     toBuy: open.requests,
     freshCost: fresh.cost,
     prompt,
@@ -86,31 +101,30 @@ export async function estimateRun(
   };
 }
 
-/** How many rows have an answer, and the mean length of earlier answers in tokens. */
+/** Runs the search, and returns the mean length of earlier answers in tokens. */
 async function searchLedger(
   { store, isOwn }: Ledger,
-  index: KeyIndex,
+  search: Search,
   cursor: ReuseCursor,
-  found: Uint8Array,
-): Promise<{ reused?: number; usualOutput?: number }> {
+  rows: number,
+): Promise<number> {
   const runs = [...cursor.runs];
   const output = { answers: 0, tokens: 0 };
-  const measure = ({ outputTokens }: AnswerLine): void => {
-    // A server that reports no usage leaves zeros.
-    output.answers += Math.sign(outputTokens);
-    output.tokens += outputTokens;
+  const measure = ({ bill }: AnswerLine): void => {
+    output.answers += bill?.outputTokens ? 1 : 0;
+    output.tokens += bill?.outputTokens || 0;
   };
   let reused = 0;
-  for await (const matches of findAnswers(store, index, cursor, found)) {
-    for (const { answer } of matches) measure(answer);
-    reused += matches.length;
-    if (reused === index.size) break;
+  for await (const { answers } of search.run(cursor, await Catalog.open(store))) {
+    for (const { answer } of answers) measure(answer);
+    reused += answers.length;
+    if (reused === rows) break;
   }
   for (const run of isOwn ? runs : []) {
     if (output.answers > 0) break;
     for (const answer of await new RunFiles(store, run).readAllAnswers(0)) measure(answer);
   }
-  return { reused, usualOutput: output.tokens / output.answers };
+  return output.tokens / output.answers;
 }
 
 /** Reads from the first open row to the last, and renders no others. `settled` has a byte per row. */

@@ -1,10 +1,8 @@
-import { FAILURE_KINDS, type Failure, type FailureCode } from '../../providers/replies/failures';
+import { FAILURE_KINDS, type Failure, isAboutContent } from '../../providers/replies/failures';
 import { isTransient } from './retry-policy';
 
 const SHORT_STREAK = 20;
 const LONG_STREAK = 200;
-/** These are about one row's own content, however many rows in a row have them. */
-const ROWS_OWN: readonly FailureCode[] = ['refused', 'prompt_filtered', 'too_large'];
 
 /**
  * Notices a failure that would fail every row, such as a wrong model or a cap too small for any answer.
@@ -30,7 +28,7 @@ export class Breaker {
 
   /** Called for a row's first failure only, so that one stubborn row is no streak. */
   public failed(failure: Failure): void {
-    if (ROWS_OWN.includes(failure.code) || ++this.streak < this.limitFor(failure)) return;
+    if (isAboutContent(failure.code) || ++this.streak < this.limitFor(failure)) return;
     const wayOn = isTransient(failure) ? '' : '; if only those are at fault, a higher tolerance goes past them';
     this.suspect = { ...failure, summary: `${failure.summary}. That was ${this.streak} rows in a row${wayOn}` };
   }

@@ -1,7 +1,7 @@
 import type { Outcome } from '../../providers/client';
 import { costOf, type Price } from '../../providers/prices/rates';
-import { type Bill, NOTHING, type Spend } from '../../providers/prices/spend';
-import { worstCase } from '../../providers/prices/worst-case';
+import { type Bill, highestSurcharge, larger, NOTHING, type Spend, type Surcharge } from '../../providers/prices/spend';
+import { hasHiddenInput, outputCapOf, worstCase } from '../../providers/prices/worst-case';
 import type { Usage } from '../../providers/replies/answer';
 import { FAILURE_KINDS } from '../../providers/replies/failures';
 import type { Call } from '../tasks/task';
@@ -10,39 +10,58 @@ import type { Call } from '../tasks/task';
 export interface Quote {
   readonly price: Price | undefined;
   readonly worst: Spend;
+  /** The one that `worst` includes. */
+  readonly surcharge?: Surcharge;
 }
 
 /** What a try took. */
 export interface Charge {
-  readonly usage?: Usage;
-  /** The price of that usage, if it is known. */
-  readonly usd?: number;
+  /** Absent where the server reported no usage. */
+  readonly bill?: Bill;
   /** What counts against a budget. */
   readonly counted: Spend;
 }
 
-export type Quoter = (call: Call) => Quote;
+/** Gives each call's worst case, and raises it by what the provider is seen to charge beyond its list. */
+export class Quoter {
+  public constructor(
+    private readonly priceFor: (call: Call) => Price | undefined,
+    private readonly maxInputTokens?: number,
+    public surcharge?: Surcharge,
+  ) {}
 
-export function quoter(priceFor: (call: Call) => Price | undefined, maxInputTokens?: number): Quoter {
-  return (call) => {
-    const price = priceFor(call);
-    return { price, worst: worstCase(call.request, call.bytes, price, maxInputTokens) };
-  };
+  public quote(call: Call): Quote {
+    const { maxInputTokens, surcharge } = this;
+    const { inputTokens = 0, feeUsd = 0, factor = 1 } = surcharge ?? {};
+    const price = this.priceFor(call);
+    const stated = maxInputTokens && maxInputTokens + (call.addedBytes ?? 0);
+    const { tokens, usd } = worstCase(call.request, call.bytes + inputTokens, price, stated);
+    // A reply does not show whether its extra cost is a fee or a markup, so the worst case covers either.
+    return { price, surcharge, worst: { tokens, usd: Math.max(usd + feeUsd, usd * factor) } };
+  }
+
+  /** Learns from a call's usage. Returns false if that shows that no worst case can be known. */
+  public learn({ request }: Call, { price, worst }: Quote, usage: Usage): boolean {
+    const cap = outputCapOf(request) ?? Number.POSITIVE_INFINITY;
+    const hasExtraInput = usage.inputTokens > worst.tokens - cap && Number.isFinite(cap);
+    const listed = price && usage.usd !== undefined ? costOf(price, { ...usage, usd: undefined }) : 0;
+    const extraUsd = price ? (usage.usd ?? 0) - listed : 0;
+    if (hasExtraInput || extraUsd > 0) {
+      this.surcharge = highestSurcharge(this.surcharge, {
+        inputTokens: hasExtraInput ? usage.inputTokens : 0,
+        feeUsd: extraUsd,
+        factor: listed > 0 ? 1 + extraUsd / listed : 1,
+      });
+    }
+    return usage.outputTokens <= cap && !(hasExtraInput && hasHiddenInput(request));
+  }
 }
 
-/** Without usage, an answer or an unknown outcome counts at its worst case, and an HTTP error as nothing. */
-export function chargeFor({ price, worst }: Quote, { failure, usage }: Outcome): Charge {
+/** Without usage that can be true, an answer or an unknown outcome counts at its worst case, and an HTTP error as nothing. */
+export function chargeFor({ price, worst }: Quote, { failure, usage, isUsageImplausible }: Outcome): Charge {
   if (!usage) return { counted: !failure || FAILURE_KINDS[failure.code].billed ? worst : NOTHING };
-  const usd = price && costOf(price, usage);
-  return { usage, usd, counted: { tokens: usage.inputTokens + usage.outputTokens, usd: usd ?? 0 } };
-}
-
-export function addToBill(bill: Bill | undefined, { usage, usd }: Charge): Bill | undefined {
-  if (!usage) return bill;
-  const { inputTokens, outputTokens, usd: earlierUsd } = bill ?? { inputTokens: 0, outputTokens: 0, usd: 0 };
-  return {
-    inputTokens: inputTokens + usage.inputTokens,
-    outputTokens: outputTokens + usage.outputTokens,
-    usd: usd === undefined || earlierUsd === undefined ? undefined : earlierUsd + usd,
-  };
+  const { inputTokens, outputTokens } = usage;
+  const usd = price ? costOf(price, usage) : usage.usd;
+  const reported = { tokens: inputTokens + outputTokens, usd: usd ?? 0 };
+  return { bill: { inputTokens, outputTokens, usd }, counted: isUsageImplausible ? larger(worst, reported) : reported };
 }

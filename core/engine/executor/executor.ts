@@ -1,36 +1,42 @@
-import { UserError } from '../../errors';
 import { ModelClient, type Outcome } from '../../providers/client';
-import type { EndpointSpec } from '../../providers/endpoints/spec';
-import type { Feedback } from '../../providers/pacing/calls';
-import { Pacer, type PacerMemory, type PacerOptions } from '../../providers/pacing/pacer';
+import type { PacerMemory, PacerOptions } from '../../providers/pacing/pacer';
+import { NOTHING } from '../../providers/prices/spend';
+import type { Failure } from '../../providers/replies/failures';
+import type { AnsweringSpec } from '../../storage/origin';
 import type { Ending } from '../../storage/records/round';
 import type { Call } from '../tasks/task';
 import type { Breaker } from './breaker';
-import { type BudgetReservations, OVERRUN } from './budget';
-import { CallQueue, sizeOf, type Waiting } from './call-queue';
+import { type BudgetReservations, OVERRUN_ENDING } from './budget';
 import { chargeFor, type Quoter } from './charges';
+import { ModelQueue, sizeOf, type Waiting } from './model-queue';
 import type { CallPorts, Client, TaskSource } from './ports';
-import { concernsEndpoint, isTransient, retryDelayMs } from './retry-policy';
+import { retryDelayMs } from './retry-policy';
 import type { Next, RunningTask } from './running-task';
+import type { ReadOutcome } from './throttling';
 import { Wakeup } from './wakeup';
 
 const UNTIL_WOKEN = Number.POSITIVE_INFINITY;
+/** Of requests and replies together. */
 const MAX_BYTES_IN_FLIGHT = 64 * 2 ** 20;
+/** No task is started while a slow fallback, or retries, have this many calls waiting. */
+const MAX_WAITING = 2000;
 /** Where waiting is billed, it pauses rather than idle for this long, or be throttled without an answer for `STALL_MS`. */
 const LONG_WAIT_MS = 20_000;
 const STALL_MS = 120_000;
 
 export interface ExecutorOptions extends Pick<PacerOptions, 'limits' | 'lanes' | 'maxInFlight'> {
-  readonly endpoint: EndpointSpec;
+  readonly spec: AnsweringSpec;
   /** How long one call may take. */
-  readonly timeoutMs: number;
-  readonly quote: Quoter;
+  timeoutMs(call: Call): number;
+  readonly quoter: Quoter;
   readonly budget: BudgetReservations;
   readonly breaker: Breaker;
   /** A failure among many calls is most often bad luck, so this many retries may follow it at once. */
   readonly immediateRetries: number;
-  /** What an earlier executor's pacers learnt. */
+  /** What an earlier executor's pacers learnt, by queue. */
   readonly pacers?: Record<string, PacerMemory>;
+  /** Whether an earlier executor has seen the first choice's worst cases hold. */
+  readonly isChecked?: boolean;
   /** No call goes after this time, in epoch milliseconds. */
   readonly pauseAt?: number;
   /** Hands long waits to the caller. */
@@ -39,36 +45,32 @@ export interface ExecutorOptions extends Pick<PacerOptions, 'limits' | 'lanes' |
 
 /** Makes the calls that tasks ask for: within the budget, paced, and tried again where that may help. */
 export class Executor<Task extends RunningTask<unknown>> {
+  public readonly queues = new Map<string, ModelQueue<Task>>();
   private readonly wakeup = new Wakeup();
-  private readonly client: Client;
-  private readonly queues = new Map<string, CallQueue<Task>>();
-  /** The newest task, until its first call has gone. Only then is another started. */
+  /** The first choice's, and then each fallback's, as they are needed. */
+  private readonly clients: Client[] = [];
+  /** The newest task, until one of its calls has gone. Only then is another started. */
   private newest?: Task;
   private ending?: Ending;
   private error?: unknown;
+  private waiting = 0;
   private inFlight = 0;
-  private bytesInFlight = 0;
+  private requestBytes = 0;
   private throttledSince?: number;
 
   public constructor(
     private readonly source: TaskSource<Task>,
     private readonly options: ExecutorOptions,
     private readonly ports: CallPorts,
-  ) {
-    const { endpoint, timeoutMs } = options;
-    this.client = ports.connect?.(endpoint) ?? new ModelClient(endpoint, { readSecret: ports.readSecret, timeoutMs });
-  }
-
-  public get pacers(): [string, Pacer][] {
-    return [...this.queues].map(([name, { pacer }]) => [name, pacer]);
-  }
+  ) {}
 
   /** Works until every task is done or something ends it. The calls in flight finish first, even after an error. */
   public async run(): Promise<Ending> {
     const { stop, abandon } = this.ports;
-    const [onStop, onAbandon] = [() => this.wake(), () => this.client.close()];
+    const onStop = (): void => this.wake();
+    const close = () => Promise.all(this.clients.map((client) => client.close()));
     stop?.addEventListener('abort', onStop);
-    abandon?.addEventListener('abort', onAbandon);
+    abandon?.addEventListener('abort', close);
     try {
       while (!this.ending) {
         const next = stop?.aborted ? { kind: 'stopped' as const } : this.sendWhatMayGo();
@@ -78,11 +80,11 @@ export class Executor<Task extends RunningTask<unknown>> {
     } finally {
       while (this.inFlight > 0) await this.wakeup.sleep(UNTIL_WOKEN);
       stop?.removeEventListener('abort', onStop);
-      abandon?.removeEventListener('abort', onAbandon);
-      await this.client.close();
+      abandon?.removeEventListener('abort', close);
+      await close();
     }
     if (this.error) throw this.error;
-    return this.source.isDone ? { kind: 'done' } : this.ending;
+    return this.source.isDone && this.ending !== OVERRUN_ENDING ? { kind: 'done' } : this.ending;
   }
 
   /** Sends no more calls. The first reason given stands. */
@@ -106,7 +108,7 @@ export class Executor<Task extends RunningTask<unknown>> {
     let wait = 0;
     while (wait === 0) {
       const now = performance.now();
-      if (!this.newest && !breaker.suspect) {
+      if (!this.newest && !breaker.suspect && this.waiting < MAX_WAITING) {
         this.newest = this.source.next();
         if (this.newest) this.enqueue(this.newest, now);
       }
@@ -119,32 +121,45 @@ export class Executor<Task extends RunningTask<unknown>> {
     }
     if (this.inFlight > 0) return wait;
     if (wait !== UNTIL_WOKEN) return Date.now() + wait >= pauseAt ? paused(wait) : wait;
-    const isIdle = ![...this.queues.values()].some((queue) => queue.first);
-    return isIdle && breaker.suspect ? { kind: 'failure', failure: breaker.suspect } : wait;
+    return this.waiting === 0 && breaker.suspect ? { kind: 'failure', failure: breaker.suspect } : wait;
   }
 
-  /** Returns 0 if the queue's first call went, and otherwise how long it must wait. */
-  private sendFirst(queue: CallQueue<Task>, now: number): number | Ending {
-    const waiting = queue.first;
+  /** Returns 0 if the queue's first call was dealt with, and otherwise how long it must wait. */
+  private sendFirst(queue: ModelQueue<Task>, now: number): number | Ending {
+    const { budget, quoter } = this.options;
+    const [waiting] = queue.waiting;
     if (!waiting) return UNTIL_WOKEN;
+    if (waiting.task.call.hasFallback && !queue.availability.isWorthTrying(now)) return this.skipFirst(queue, now);
     if (waiting.due > now) return waiting.due - now;
     if (this.source.isBehind?.(now) || this.isFull) return UNTIL_WOKEN;
 
-    const admission = this.options.budget.admits(waiting.quote.worst);
+    if (waiting.quote.surcharge !== quoter.surcharge) waiting.quote = quoter.quote(waiting.task.call);
+    const admission = budget.admits(waiting.quote.worst);
     if (admission === 'no' && this.inFlight === 0) return { kind: 'over_budget' };
     if (admission === 'raise') this.source.raiseCeiling?.();
     if (admission !== 'yes') return UNTIL_WOKEN;
 
-    const wait = queue.pacer.wait(waiting.size, now);
+    const wait = queue.wait(waiting, now);
     if (wait > 0) return this.pauseFor(wait, now) ?? wait;
-    queue.removeFirst();
     if (waiting.task === this.newest) this.newest = undefined;
-    this.send(queue, waiting, now).catch(this.wake);
+    this.send(queue, this.takeFirst(queue), now).catch(this.wake);
+    return 0;
+  }
+
+  /** The model is down, so the call ends with that failure, and its task goes on to the fallback. */
+  private skipFirst(queue: ModelQueue<Task>, now: number): 0 {
+    const { task } = this.takeFirst(queue);
+    const { call } = task;
+    const outcome: Outcome = { headers: {}, failure: queue.availability.outage as Failure };
+    const next = task.accept(outcome, { hasAnswers: false, isLastTry: true });
+    this.source.onTry(task, { call, outcome, next, charge: { counted: NOTHING }, wasSkipped: true });
+    this.enqueue(task, now);
     return 0;
   }
 
   private get isFull(): boolean {
-    return this.inFlight >= this.options.maxInFlight || this.bytesInFlight > MAX_BYTES_IN_FLIGHT;
+    const bytes = this.clients.reduce((sum, client) => sum + client.replyBytes, this.requestBytes);
+    return this.inFlight >= this.options.maxInFlight || (this.inFlight > 0 && bytes > MAX_BYTES_IN_FLIGHT);
   }
 
   private pauseFor(wait: number, now: number): Ending | undefined {
@@ -155,61 +170,92 @@ export class Executor<Task extends RunningTask<unknown>> {
 
   private enqueue(task: Task, due: number): void {
     const { call } = task;
-    this.queueFor(call).add({ task, due, quote: this.options.quote(call), size: sizeOf(call.request) });
+    this.queueFor(call).add({ task, due, quote: this.options.quoter.quote(call), size: sizeOf(call.request) });
+    this.waiting++;
   }
 
-  private queueFor({ request }: Call): CallQueue<Task> {
-    const { limits = {}, lanes, maxInFlight, pacers } = this.options;
-    // Each model has its own quota, but the user's limits are for all of them together.
-    const name = limits.requestsPerMinute || limits.tokensPerMinute || limits.concurrency ? '' : request.model;
+  private takeFirst(queue: ModelQueue<Task>): Waiting<Task> {
+    this.waiting--;
+    return queue.waiting.shift() as Waiting<Task>;
+  }
+
+  private queueFor(call: Call): ModelQueue<Task> {
+    const { limits = {}, lanes, maxInFlight, pacers, budget, isChecked } = this.options;
+    const { request, fallback } = call;
+    // Each model has its own quota, but the user's limits are for all the models of the rows together.
+    const hasLimits = limits.requestsPerMinute || limits.tokensPerMinute || limits.concurrency;
+    const name = fallback !== undefined ? `fallback ${fallback}` : hasLimits ? '' : request.model;
     let queue = this.queues.get(name);
     if (!queue) {
-      queue = new CallQueue(this.client, new Pacer({ limits, lanes, maxInFlight, memory: pacers?.[name] }));
+      const isUnchecked = budget.isLimited && !(isChecked && fallback === undefined);
+      queue = new ModelQueue(this.clientFor(call), { limits, lanes, maxInFlight, memory: pacers?.[name] }, isUnchecked);
       this.queues.set(name, queue);
     }
     return queue;
   }
 
-  private async send(queue: CallQueue<Task>, waiting: Waiting<Task>, sentAt: number): Promise<void> {
-    const { budget } = this.options;
-    const { task, quote, size } = waiting;
-    const { request, bytes } = task.call;
-    const ticket = queue.pacer.send(size, sentAt);
+  private clientFor(call: Call): Client {
+    const { spec, timeoutMs } = this.options;
+    const { connect, readSecret, maxReplyBytes } = this.ports;
+    const { fallback = -1 } = call;
+    const endpoint = spec.fallbacks?.[fallback]?.endpoint ?? spec.endpoint;
+    this.clients[fallback + 1] ??=
+      connect?.(endpoint) ?? new ModelClient(endpoint, { readSecret, maxReplyBytes, timeoutMs: timeoutMs(call) });
+    return this.clients[fallback + 1] as Client;
+  }
+
+  private async send(queue: ModelQueue<Task>, waiting: Waiting<Task>, sentAt: number): Promise<void> {
+    const { budget, quoter, spec } = this.options;
+    const { task, quote } = waiting;
+    const { call } = task;
+    const mayShowOutage = call.hasFallback === true && (task.tries === 0 || queue.availability.outage !== undefined);
     budget.reserve(quote.worst);
     this.inFlight++;
-    this.bytesInFlight += bytes;
-    const outcome = await queue.client.call(request).catch(withoutCredentials);
+    this.requestBytes += call.bytes;
+    const read = await queue.send(waiting, call.request, spec, mayShowOutage);
     this.inFlight--;
-    this.bytesInFlight -= bytes;
+    this.requestBytes -= call.bytes;
 
     const now = performance.now();
-    queue.pacer.settle(ticket, feedbackOf(outcome), now);
+    const { outcome } = read;
     const charge = chargeFor(quote, outcome);
-    if (!budget.settle(quote.worst, charge.counted)) this.end({ kind: 'failure', failure: OVERRUN });
-    const next = this.moveOn(queue, waiting, outcome, now);
-    this.source.onTry(task, { outcome, charge, next, latencyMs: now - sentAt });
+    const isBounded = !outcome.usage || !budget.isLimited || quoter.learn(call, quote, outcome.usage);
+    // An overrun outranks whatever else has ended it.
+    if (!budget.settle(quote.worst, charge.counted) && (!isBounded || budget.isOverspent)) this.ending = OVERRUN_ENDING;
+    const next = this.moveOn(queue, waiting, read, now);
+    this.source.onTry(task, { call, outcome, charge, next, latencyMs: now - sentAt });
     this.wakeup.wake();
   }
 
   /** Gives the task its outcome, and queues the call that follows, if one does. */
-  private moveOn(queue: CallQueue<Task>, waiting: Waiting<Task>, outcome: Outcome, now: number): Next {
+  private moveOn(
+    queue: ModelQueue<Task>,
+    waiting: Waiting<Task>,
+    { outcome, delayMs }: ReadOutcome,
+    now: number,
+  ): Next {
     const { breaker, immediateRetries } = this.options;
     const { task } = waiting;
     const { failure } = outcome;
     const isFirstTry = task.tries === 0;
-    const next = failure && this.ports.abandon?.aborted ? 'postpone' : task.accept(outcome, breaker);
+    const { hasFallback } = task.call;
+    const isAbandoned = failure !== undefined && !outcome.usage && this.ports.abandon?.aborted === true;
+    const next = isAbandoned ? 'postpone' : task.accept(outcome, breaker);
     this.throttledSince = failure?.code === 'throttled' ? (this.throttledSince ?? now) : undefined;
 
     if (!failure) breaker.answered();
-    else if (concernsEndpoint(failure) && failure.code !== 'throttled') this.end({ kind: 'failure', failure });
-    else if (isFirstTry && next !== 'postpone') breaker.failed(failure);
+    else if (next === 'postpone' && failure.code !== 'throttled' && !isAbandoned)
+      this.end({ kind: 'failure', failure });
+    else if (isFirstTry && !task.hasFailedBefore && (next === 'done' || (next === 'retry' && !hasFallback)))
+      breaker.failed(failure);
 
     if (next === 'call') {
       this.enqueue(task, 0);
     } else if (failure && next !== 'done') {
-      const delay = next === 'retry' ? retryDelayMs(failure, task.tries, immediateRetries) : 0;
+      const delay = next === 'retry' ? retryDelayMs(failure, task.tries, immediateRetries) : delayMs;
       waiting.due = delay > 0 ? now + delay : 0;
       queue.add(waiting);
+      this.waiting++;
     }
     return next;
   }
@@ -217,17 +263,4 @@ export class Executor<Task extends RunningTask<unknown>> {
 
 function paused(waitMs: number): Ending {
   return { kind: 'paused', waitSeconds: Math.ceil(waitMs / 1000) };
-}
-
-function feedbackOf({ failure, usage, headers }: Outcome): Feedback {
-  if (!failure || usage) return { outcome: 'answered', headers, usage };
-  const outcome = failure.code === 'throttled' ? 'throttled' : isTransient(failure) ? 'failed' : 'rejected';
-  return { outcome, headers, retryAfterMs: failure.retryAfterMs };
-}
-
-/** The client throws only when it has no credentials to send. */
-function withoutCredentials(error: unknown): Outcome {
-  const summary =
-    error instanceof UserError ? error.message : `The credentials cannot be had (${(error as Error).name})`;
-  return { headers: {}, failure: { code: 'unauthorized', summary } };
 }

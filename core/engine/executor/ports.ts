@@ -1,14 +1,17 @@
 import type { SecretReader } from '../../providers/auth/ports';
 import type { ModelClient, Outcome } from '../../providers/client';
 import type { EndpointSpec } from '../../providers/endpoints/spec';
+import type { Call } from '../tasks/task';
 import type { Charge } from './charges';
 import type { Next } from './running-task';
 
-export type Client = Pick<ModelClient, 'call' | 'close'>;
+export type Client = Pick<ModelClient, 'call' | 'close' | 'replyBytes'>;
 
 /** How a host lets the engine call models. */
 export interface CallPorts {
   readonly readSecret: SecretReader;
+  /** Lowers the limit on one reply's size, for a host with little memory. */
+  readonly maxReplyBytes?: number;
   /** Replaces the HTTP client. */
   connect?(endpoint: EndpointSpec): Client;
   /** Stops sending at once; the calls in flight finish and are kept. */
@@ -19,6 +22,9 @@ export interface CallPorts {
 
 /** One try at a call, once it has ended. */
 export interface Try {
+  readonly call: Call;
+  /** Set where the call was not made, as its model is down. */
+  readonly wasSkipped?: true;
   readonly outcome: Outcome;
   readonly charge: Charge;
   readonly next: Next;

@@ -1,9 +1,13 @@
 import { FAILURE_KINDS, type Failure } from '../../providers/replies/failures';
+import type { Call } from '../tasks/task';
 
 const FIRST_BACKOFF_MS = 500;
 const MAX_BACKOFF_MS = 30_000;
 /** Tries for an unbilled failure once the endpoint has been seen to work: enough to outlast two minutes of outage. */
 const OUTAGE_TRIES = 13;
+
+/** Enough to tell bad luck from an outage, which a fallback then takes over. */
+const TRIES_BEFORE_FALLBACK = 4;
 
 export interface RetryConditions {
   /** Whether the endpoint has answered in this run. */
@@ -13,8 +17,8 @@ export interface RetryConditions {
 }
 
 /** Whether the failure says nothing about its call, which then keeps all of its tries. */
-export function concernsEndpoint({ code }: Failure): boolean {
-  return FAILURE_KINDS[code].scope === 'endpoint';
+export function isPostponed({ code }: Failure, { hasFallback }: Call): boolean {
+  return code === 'throttled' || (FAILURE_KINDS[code].scope === 'endpoint' && !hasFallback);
 }
 
 /** Whether the same call may succeed later. */
@@ -23,9 +27,16 @@ export function isTransient({ code }: Failure): boolean {
 }
 
 /** Whether a call that has failed `tries` times, lastly in this way, is made again. */
-export function shouldRetry(failure: Failure, tries: number, { hasAnswers, isLastTry }: RetryConditions): boolean {
+export function shouldRetry(
+  failure: Failure,
+  tries: number,
+  call: Call,
+  { hasAnswers, isLastTry }: RetryConditions,
+): boolean {
   const kind = FAILURE_KINDS[failure.code];
-  return !isLastTry && tries < (hasAnswers && isTransient(failure) && !kind.billed ? OUTAGE_TRIES : kind.tries);
+  if (isLastTry || !isTransient(failure)) return false;
+  if (call.hasFallback) return failure.code !== 'timed_out' && tries < TRIES_BEFORE_FALLBACK;
+  return tries < (hasAnswers && !kind.billed ? OUTAGE_TRIES : kind.tries);
 }
 
 /** How long to wait after the `tries`-th failed try, if the first `immediate` retries need no wait. */

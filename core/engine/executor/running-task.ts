@@ -1,7 +1,7 @@
 import type { Outcome } from '../../providers/client';
 import type { FailedTry } from '../../storage/lines';
 import type { Call, Task } from '../tasks/task';
-import { concernsEndpoint, type RetryConditions, shouldRetry } from './retry-policy';
+import { isPostponed, type RetryConditions, shouldRetry } from './retry-policy';
 
 /**
  * What follows a try: the same call again, the task's next call, or nothing.
@@ -13,6 +13,8 @@ export type Next = 'retry' | 'postpone' | 'call' | 'done';
 export class RunningTask<Result = Outcome> {
   /** Failed tries of the present call. */
   public tries = 0;
+  /** Set where a failure is expected, and so says nothing about the endpoint. */
+  public hasFailedBefore = false;
   private step: IteratorResult<Call, Result>;
 
   public constructor(private readonly task: Task<Result>) {
@@ -32,8 +34,8 @@ export class RunningTask<Result = Outcome> {
   /** Takes the outcome of a try at the present call. */
   public accept(outcome: Outcome, conditions: RetryConditions): Next {
     const { failure } = outcome;
-    if (failure && concernsEndpoint(failure)) return 'postpone';
-    if (failure && shouldRetry(failure, ++this.tries, conditions)) return 'retry';
+    if (failure && isPostponed(failure, this.call)) return 'postpone';
+    if (failure && shouldRetry(failure, ++this.tries, this.call, conditions)) return 'retry';
     return this.endCall(outcome);
   }
 

@@ -30,6 +30,8 @@ export async function advanceJobRun(
     attempt,
     startedAt: timeOfRun(id),
     howToResume: howToResume(request),
+    // A pipeline's Retry is a resume in all but name.
+    sharedBudget: input.pipelineExecutionId,
     ...state,
   };
   const metrics = new Metrics(ports);

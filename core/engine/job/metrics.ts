@@ -20,6 +20,7 @@ export class Metrics {
     const { counts, hasPrice } = this.pending;
     this.ports.emitMetrics({
       AnsweredRows: counts.answered,
+      FallbackAnswers: counts.byFallback,
       FailedRows: counts.failed,
       ThrottledCalls: counts.throttled,
       InputTokens: counts.inputTokens,

@@ -1,4 +1,5 @@
 import { Account } from '../../storage/account';
+import { Catalog } from '../../storage/catalog';
 import { JobFiles, JobRun } from '../../storage/job-files';
 import { JOB_KEYS, PIPELINE_INBOX, parseAgeKey } from '../../storage/layout';
 import { RunFiles } from '../../storage/run-files';
@@ -38,13 +39,16 @@ export async function expireRuns(retentionSeconds: number, ports: JobPorts): Pro
   const { store, timeLimit } = ports;
   const cutoff = Date.now() + SWEEP_AHEAD_MS - retentionSeconds * 1000;
   const active = await activeRun(ports);
+  let hasRemoved = false;
   for (const { key } of await store.list(JOB_KEYS.ages, 1000)) {
     const { time, run } = parseAgeKey(key);
-    if (time > cutoff || Date.now() > timeLimit.pauseAt) return;
+    if (time > cutoff || Date.now() > timeLimit.pauseAt) break;
     if (run === active) continue;
     await removeRun(new JobRun(store, run));
     await store.remove(key);
+    hasRemoved = true;
   }
+  if (hasRemoved) await (await Catalog.open(store)).save(await RunFiles.ids(store));
 }
 
 async function removeRun(run: JobRun): Promise<void> {
@@ -55,7 +59,9 @@ async function removeRun(run: JobRun): Promise<void> {
   if ((await new JobFiles(store).findLatest())?.run === id) await store.remove(JOB_KEYS.latest);
   // A run that died may still owe its month what its lanes' records say.
   await Account.ofMonth(store).settleIfOpenFor(id);
+  const series = (await run.findPrepared())?.series;
   const places = [
+    ...(series ? [JOB_KEYS.series(series)] : []),
     keys.results(request),
     keys.report(),
     ...Object.values(inbox),

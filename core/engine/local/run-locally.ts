@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import { newRunId } from '../../contracts/run-id';
+import { newRunId, timeOfRun } from '../../contracts/run-id';
 import { UserError } from '../../errors';
 import { JOB_KEYS } from '../../storage/layout';
 import { withLease } from '../../storage/lease';
@@ -34,7 +34,10 @@ export function runLocally(settings: RunSettings, ports: LocalPorts): Promise<Su
 async function takeSteps(settings: RunSettings, local: LocalPorts, isLost: () => Promise<boolean>): Promise<Summary> {
   const { store, stop, abandon } = local;
   const ports = { ...local, maxInFlight: MAX_IN_FLIGHT, isStopped: async () => stop?.aborted === true || isLost() };
-  const first = { id: newRunId(), attempt: 1, startedAt: Date.now(), howToResume: 'resume' };
+  // Newer answers are told from older ones by their run's id, so it must sort last even if the clock has gone back.
+  const [newest] = await RunFiles.ids(store);
+  const id = newRunId(new Date(Math.max(Date.now(), newest ? timeOfRun(newest) + 1 : 0)));
+  const first = { id, attempt: 1, startedAt: Date.now(), howToResume: 'resume' };
   let run: Run = { ...settings, ...first, step: 'prepare' };
   while (!run.summary) {
     // A stop ends a wait for batches, and abandoning ends the wait for their cancellation.

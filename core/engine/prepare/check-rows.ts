@@ -1,4 +1,5 @@
-import { toleratedRows } from '../../contracts/run';
+import { checkFallback } from '../../contracts/answer-settings';
+import { type RunSpec, toleratedRows } from '../../contracts/run';
 import { QuotingError, UserError } from '../../errors';
 import { checkBatchRequest } from '../../providers/endpoints/batch-api';
 import { fixedModelOf } from '../../providers/endpoints/endpoint';
@@ -6,6 +7,7 @@ import { batchPriceOf, checkBudget, priceOf } from '../../providers/prices/looku
 import type { Budget } from '../../providers/prices/spend';
 import { missingBound, priceKey } from '../../providers/prices/worst-case';
 import { answerSchema } from '../../request/json-schemas';
+import type { ChatRequest } from '../../request/schema';
 import { modelsOf, type PreparedRun } from '../../storage/records/prepared';
 import type { RowRequest } from './requests';
 import type { PreparedRow } from './rows';
@@ -13,6 +15,7 @@ import type { PreparedRow } from './rows';
 const MAX_ERRORS = 10;
 const MAX_WARNINGS = 10;
 const MAX_FIELDS = 200;
+const MAX_CAPS = 8;
 
 /**
  * Records in `prepared` what a row needs, or why it cannot be used. Returns the error that keeps the run from
@@ -67,7 +70,10 @@ function recordPriceAndColumns(
 ): void {
   const { spec, prices, shape } = prepared;
   const key = priceKey(request);
-  if (!Object.hasOwn(prices, key)) {
+  const isNewKind = !Object.hasOwn(prices, key);
+  // Rows from templates differ only in their text, but rows that are whole requests may differ in anything.
+  if (isNewKind || !spec.properties) checkFallbacks(prepared, request, budget);
+  if (isNewKind) {
     prices[key] = priceOf(spec, request) ?? null;
     if (spec.batchApi) prepared.batchPrices = { ...prepared.batchPrices, [key]: batchPriceOf(spec, request) ?? null };
     checkBatchDeployment(prepared, id);
@@ -77,12 +83,33 @@ function recordPriceAndColumns(
   if (missingBound(request, spec.maxInputTokens)) prepared.isUnbounded = true;
 
   for (const warning of warnings) addOnce(prepared.warnings, warning, MAX_WARNINGS);
+  prepared.caps ??= [];
+  addOnce(prepared.caps, request.max_completion_tokens ?? null, MAX_CAPS);
   shape.tools ||= request.tools !== undefined;
   shape.choices = Math.max(shape.choices, request.n ?? 1);
   if ((request.response_format?.type ?? 'text') === 'text') return;
   shape.json = true;
   for (const field of Object.keys(answerSchema(request)[0]?.schema.properties ?? {}))
     addOnce(shape.fields, field, MAX_FIELDS);
+}
+
+/** Each fallback must take the request, and has its own price. */
+function checkFallbacks(prepared: PreparedRun, first: ChatRequest, budget: Budget): void {
+  const { endpoint, fallbacks = [], maxInputTokens } = prepared.spec;
+  for (const [index, fallback] of fallbacks.entries()) {
+    checkFallback(endpoint, fallback, first);
+    const request = { ...first, model: fallback.model };
+    const key = priceKey(request);
+    prepared.fallbackPrices ??= fallbacks.map(() => ({}));
+    const prices = prepared.fallbackPrices[index] as PreparedRun['prices'];
+    if (!Object.hasOwn(prices, key))
+      prices[key] = priceOf({ endpoint: fallback.endpoint ?? endpoint, price: fallback.price }, request) ?? null;
+    if (budget.usd !== undefined && !prices[key] && !missingBound(request, maxInputTokens)) {
+      throw new UserError(
+        `A budget in dollars needs a price, and none is known for the fallback ${fallback.model}; give it a price (--fallback-price INPUT,OUTPUT), or budget in tokens`,
+      );
+    }
+  }
 }
 
 /** A deployment serves one model, so another's rows would be stored under a model that never answered them. */
@@ -97,6 +124,11 @@ function checkBatchDeployment(prepared: PreparedRun, id: string): void {
   );
 }
 
-function addOnce(list: string[], item: string, limit: number): void {
+/** At temperature 0 a second answer would only repeat the first. Otherwise people repeat a row to sample it. */
+export function sharesAnswers({ dedupe }: RunSpec, { temperature }: ChatRequest): boolean {
+  return dedupe === true || temperature === 0;
+}
+
+function addOnce<Item>(list: Item[], item: Item, limit: number): void {
   if (list.length < limit && !list.includes(item)) list.push(item);
 }

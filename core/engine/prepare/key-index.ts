@@ -3,7 +3,9 @@ import { LIMITS } from '../../datasets/limits';
 const HASH_WORDS = 4;
 const WORDS = HASH_WORDS + 1;
 /** A row's key: its request's hash, then how many identical requests came before it. */
-const KEY_BYTES = WORDS * 4;
+export const KEY_BYTES = WORDS * 4;
+/** Stands for the hash of a row that cannot be read. */
+export const NO_REQUEST = '0'.repeat(32);
 
 /** Finds rows by key. A Map would take 118 MB per million rows, and this takes about 35. */
 export class KeyIndex {
@@ -18,9 +20,30 @@ export class KeyIndex {
 
   /** Adds the next row, and returns its key in hex. */
   public add(requestHash: string): string {
-    const start = this.size * KEY_BYTES;
     this.addHash(requestHash);
-    return this.bytes.toString('hex', start, start + KEY_BYTES);
+    return this.keyOf(this.size - 1);
+  }
+
+  public keyOf(row: number): string {
+    return this.bytes.toString('hex', row * KEY_BYTES, (row + 1) * KEY_BYTES);
+  }
+
+  /** Whether an identical request came before this row's. */
+  public isRepeat(row: number): boolean {
+    return this.words[row * WORDS + HASH_WORDS] !== 0;
+  }
+
+  /** For the first of identical rows, the others. */
+  public *repeatsOf(row: number): Iterable<number> {
+    for (let occurrence = 1; occurrence <= (this.repeats[row] as number); occurrence++) {
+      this.words.copyWithin(this.size * WORDS, row * WORDS, row * WORDS + HASH_WORDS);
+      this.words[this.size * WORDS + HASH_WORDS] = occurrence;
+      yield this.findSpare();
+    }
+  }
+
+  public hasRepeats(row: number): boolean {
+    return this.repeats[row] !== 0;
   }
 
   public addHash(requestHash: string): void {

@@ -4,9 +4,6 @@ import type { ReuseCursor } from '../../storage/records/prepared';
 import { RunFiles } from '../../storage/run-files';
 import type { Store } from '../../storage/store';
 
-/** How far back to look for a complete run. */
-const MAX_INCOMPLETE_RUNS = 30;
-
 /** Bounds which earlier answers a deployed job reuses. */
 export type ReuseWindow = Pick<JobSpec, 'reuseSeconds' | 'retentionSeconds'>;
 
@@ -21,7 +18,7 @@ export async function newReuseCursor(store: Store, runs: string[], window?: Reus
 /** Takes runs newest first. The recent ones are those in the window, and back to the last complete one. */
 export async function countRecentRuns(store: Store, runs: string[], { reuseSeconds }: ReuseWindow): Promise<number> {
   let count = runs.filter((id) => timeOfRun(id) >= Date.now() - reuseSeconds * 1000).length;
-  for (const [index, id] of runs.slice(0, MAX_INCOMPLETE_RUNS).entries()) {
+  for (const [index, id] of runs.entries()) {
     const summary = await new RunFiles(store, id).findSummary();
     count = Math.max(count, index + 1);
     if (summary && summary.succeeded > 0 && summary.skipped === 0 && summary.status !== 'failed') break;

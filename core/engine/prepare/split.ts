@@ -8,8 +8,8 @@ import { ledgerKeys } from '../../storage/ledger-key';
 import { LineBuffer, RowLine } from '../../storage/lines';
 import type { PreparedRun } from '../../storage/records/prepared';
 import { type RunFiles, STORE_CONCURRENCY } from '../../storage/run-files';
-import { checkAllRows, checkRow } from './check-rows';
-import { KeyIndex } from './key-index';
+import { checkAllRows, checkRow, sharesAnswers } from './check-rows';
+import { KeyIndex, NO_REQUEST } from './key-index';
 import { requestMaker } from './requests';
 import { preparedRows } from './rows';
 
@@ -20,7 +20,6 @@ const ROW_WEIGHT = 4;
 const BYTES_PER_TOKEN = 4;
 const BYTES_PER_LOGPROB = 80;
 const TOKENS_WITHOUT_CAP = 4096;
-export const NO_REQUEST = '0'.repeat(32);
 
 export interface SplitOptions {
   /** Every limit that the run is under, so that a request that none could hold for is refused now. */
@@ -78,7 +77,15 @@ export async function splitIntoChunks(
         const error = checkRow(prepared, row, options.budget);
         if (error) throw error;
         const key = index.add(rendered ? keyOf(rendered.request) : NO_REQUEST);
-        lines.append(RowLine.format(key, facts, rendered ? JSON.stringify(rendered.own) : ''));
+        const isDuplicate = rendered && index.isRepeat(index.size - 1) && sharesAnswers(spec, rendered.request);
+        if (isDuplicate) prepared.duplicates = (prepared.duplicates ?? 0) + 1;
+        lines.append(
+          RowLine.format(
+            key,
+            isDuplicate ? { ...facts, isDuplicate } : facts,
+            rendered ? JSON.stringify(rendered.own) : '',
+          ),
+        );
         answerBytes += rendered ? longestAnswer(rendered.request) : 0;
         if (index.size - prepared.rows < CHUNK_ROWS && lines.bytes * ROW_WEIGHT + answerBytes < CHUNK_BYTES) continue;
         await closeChunk();

@@ -1,5 +1,6 @@
 import { isLimited } from '../../providers/prices/spend';
-import { failedSummary, summarize } from '../../results/summary';
+import { endpointFailure, failedSummary, summarize } from '../../results/summary';
+import { newTotals } from '../../results/totals';
 import { Account } from '../../storage/account';
 import { batchRecordOf, hasOpenBatches } from '../../storage/batch-files';
 import { sumCounts } from '../../storage/records/tally';
@@ -27,18 +28,24 @@ export async function finish(run: Run, files: RunFiles): Promise<NextStep> {
     const status = run.error ? 'failed' : 'stopped';
     return { step: 'done', summary: { ...failed, status, inputTokens, outputTokens, usd, counted } };
   }
+  const ending = (await endingOfAttempt(files, run.attempt)) ?? { kind: 'stopped' };
+  const totals = { ...newTotals(), ...collected.totals };
   const summary = summarize({
     run: run.id,
     prepared: underLimitsOf(run, prepared),
-    totals: collected.totals,
-    counts,
-    ending: (await endingOfAttempt(files, run.attempt)) ?? { kind: 'stopped' },
+    totals,
+    throttled: counts.throttled,
+    ending,
     batchApi: (await batchRecordOf(files))?.summary,
     budget: run.spec.budget,
     counted,
     month: thisMonth && isLimited(run.monthlyBudget) ? { budget: run.monthlyBudget, counted: thisMonth } : undefined,
     howToResume: run.howToResume,
   });
+  const areRowsAtFault =
+    run.hasDataset && totals.errors.length > 0 && ending.kind !== 'failure' && !endpointFailure(totals);
+  const judgedAttempt = areRowsAtFault ? run.attempt : undefined;
+  if (judgedAttempt !== prepared.judgedAttempt) await files.writePrepared({ ...prepared, judgedAttempt });
   await updateSeries(store, prepared, summary);
   return {
     step: 'done',

@@ -6,10 +6,10 @@ import { UserError } from '../../errors';
 import { type Budget, isLimited } from '../../providers/prices/spend';
 import { Account } from '../../storage/account';
 import { JOB_KEYS } from '../../storage/layout';
-import { isPriced, type PreparedRun, type ReuseCursor, reusedRows } from '../../storage/records/prepared';
+import { canKeepDollarBudget, type PreparedRun, type ReuseCursor, reusedRows } from '../../storage/records/prepared';
 import type { Summary } from '../../storage/records/summary';
 import { RunFiles } from '../../storage/run-files';
-import { readRecord, type Store, writeRecord } from '../../storage/store';
+import { readRecord, type Store, unlessDamaged, writeRecord } from '../../storage/store';
 import { newReuseCursor } from '../prepare/reuse-window';
 import type { Run, RunSettings } from './run';
 
@@ -67,6 +67,7 @@ export async function inherit(store: Store, run: Run, prepared: PreparedRun): Pr
   const { fingerprint } = prepared;
   const { fresh, series = run.id, replaced, reuse } = await inheritanceOf(store, run, fingerprint, run.id);
   const source = sourceOf(run);
+  if (run.sharedBudget) prepared.series = hash('sha256', run.sharedBudget + fingerprint);
   if (!source) return reuse;
   for (const first of replaced) await store.remove(JOB_KEYS.series(first));
   await writeRecord<SeriesRecord>(store, JOB_KEYS.series(series, 'series.json'), {
@@ -115,12 +116,13 @@ export async function reopen(files: RunFiles, budget: Budget, reusesAnswers: boo
   const prepared = await files.findPrepared();
   if (prepared?.stage !== 'ready') {
     // Nothing was sent, so it starts over.
-    for (const key of [keys.record('plan'), keys.record('dataset'), keys.folder('reused')]) await store.remove(key);
+    for (const key of [keys.record('plan'), keys.record('dataset'), keys.folder('reused'), keys.folder('failures')])
+      await store.remove(key);
     return false;
   }
   if (prepared.rows > 0 && (await store.list(keys.folder('rows'), 1)).length === 0)
     throw new UserError(`The rows of run ${id} are gone; ${START_ANEW}`);
-  if ((budget.usd !== undefined && !isPriced(prepared)) || (isLimited(budget) && prepared.isUnbounded))
+  if ((budget.usd !== undefined && !canKeepDollarBudget(prepared)) || (isLimited(budget) && prepared.isUnbounded))
     throw new UserError(
       `Run ${id} was planned without the price or the caps that the job's budget now needs; ${START_ANEW}`,
     );
@@ -137,5 +139,5 @@ function sourceOf({ source, spec }: RunSettings): string | undefined {
 }
 
 function findSeries(store: Store, first: string): Promise<SeriesRecord | undefined> {
-  return readRecord<SeriesRecord>(store, JOB_KEYS.series(first, 'series.json'), 1);
+  return readRecord<SeriesRecord>(store, JOB_KEYS.series(first, 'series.json'), 1).catch(unlessDamaged());
 }

@@ -27,6 +27,8 @@ export interface RunSettings {
   readonly reuseWindow?: ReuseWindow;
   /** Names where its rows come from. A run that has one resumes an unfinished run of the same rows. */
   readonly source?: string;
+  /** Runs that have the same name here, and the same requests, share one budget. */
+  readonly sharedBudget?: string;
   /** Where it is set, even with no limit, the run's spend also counts for its month. */
   readonly monthlyBudget?: Budget;
 }
@@ -61,6 +63,7 @@ export type RunEvent =
   /** `added` is new since the last such event. A provider's batch has no lane's `tally`. */
   | { readonly kind: 'progress'; readonly prepared: PreparedRun; readonly added: Counts; readonly tally?: Tally }
   | { readonly kind: 'laneEnded'; readonly ending: Ending }
+  | { readonly kind: 'storeFailing'; readonly error: Error }
   | { readonly kind: 'batchesOpen'; readonly record: BatchRecord }
   /** The next run takes them up. */
   | { readonly kind: 'batchesLeftOpen'; readonly error: UserError };

@@ -21,6 +21,7 @@ export async function work(run: Run, files: RunFiles, ports: RunPorts): Promise<
       pauseAt: Math.min(roundEnd, pauseAt),
       isWaitingBilled: ports.timeLimit !== undefined,
       shouldStop: async () => (await ports.isStopped()) || (await isLost?.()) === true,
+      onStoreError: (error) => ports.onEvent?.({ kind: 'storeFailing', error }),
       onCheckpoint: (tally, added) => ports.onEvent?.({ kind: 'progress', prepared, tally, added }),
     };
     return workLane(files, prepared, round, lane, options, { ...ports, abandon });

@@ -6,6 +6,14 @@ export interface Call {
   readonly request: ChatRequest;
   /** The size of the request as JSON, which bounds its input tokens. */
   readonly bytes: number;
+  /** The part of that which a task has added to the user's request. */
+  readonly addedBytes?: number;
+  /** Which of the fallbacks it goes to; absent for the first choice. */
+  readonly fallback?: number;
+  /** Whether another model is asked if this one gives no answer. */
+  readonly hasFallback?: boolean;
+  /** Which repair it is, from 1. */
+  readonly repair?: number;
 }
 
 /**

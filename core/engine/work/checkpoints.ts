@@ -1,4 +1,5 @@
 import pRetry from 'p-retry';
+import { UserError } from '../../errors';
 import type { Ending } from '../../storage/records/round';
 import { Wakeup } from '../executor/wakeup';
 
@@ -6,6 +7,8 @@ const INTERVAL_MS = 1000;
 /** No new call goes out while answers older than this are unsaved, which bounds what a kill can lose. */
 const MAX_UNSAVED_MS = 1800;
 const RETRIES = { retries: Number.POSITIVE_INFINITY, factor: 1, minTimeout: 250, maxRetryTime: 60_000 };
+/** Only a person mends a full disk, and one who is watching needs no longer. */
+const FULL_DISK_RETRIES = 60;
 
 /** Saves a lane's state every second, and sooner on request. It outlasts a store that fails for a while. */
 export class Checkpoints {
@@ -13,17 +16,19 @@ export class Checkpoints {
   private readonly loop: Promise<void>;
   private savedUpTo = performance.now();
   private isClosing = false;
+  private isFailing = false;
 
   public constructor(
     private readonly save: (ending?: Ending) => Promise<void>,
     /** Told after each save, and of the error that made it give up. */
     private readonly onSave: (error?: unknown) => void,
+    private readonly onFirstError: (error: Error) => void,
   ) {
     this.loop = this.keepSaving().catch(onSave);
   }
 
   public isBehind(now: number): boolean {
-    return now - this.savedUpTo > MAX_UNSAVED_MS;
+    return this.isFailing || now - this.savedUpTo > MAX_UNSAVED_MS;
   }
 
   public saveSoon(): void {
@@ -35,7 +40,8 @@ export class Checkpoints {
     this.isClosing = true;
     this.saveSoon();
     await this.loop;
-    await this.saveWithRetries(ending);
+    // If it has given up on the store already, one more try is enough.
+    await (this.isFailing ? this.save(ending) : this.saveWithRetries(ending));
   }
 
   private async keepSaving(): Promise<void> {
@@ -48,10 +54,20 @@ export class Checkpoints {
   }
 
   private saveWithRetries(ending?: Ending): Promise<void> {
-    return pRetry(async () => {
+    const save = async (): Promise<void> => {
       const startedAt = performance.now();
       await this.save(ending);
       this.savedUpTo = startedAt;
-    }, RETRIES);
+      this.isFailing = false;
+    };
+    return pRetry(save, {
+      ...RETRIES,
+      onFailedAttempt: ({ error, attemptNumber }) => {
+        this.isFailing = true;
+        if (attemptNumber === 1) this.onFirstError(error);
+      },
+      shouldRetry: ({ error, attemptNumber }) =>
+        !(error instanceof UserError && error.code === 'disk_full') || attemptNumber < FULL_DISK_RETRIES,
+    });
   }
 }

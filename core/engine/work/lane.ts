@@ -1,4 +1,6 @@
 import { toleratedRows } from '../../contracts/run';
+import type { Outcome } from '../../providers/client';
+import { describeFailure, type Failure } from '../../providers/replies/failures';
 import type { PreparedRun } from '../../storage/records/prepared';
 import type { Ending, Round } from '../../storage/records/round';
 import { type Counts, countsSince, sumCounts, type Tally } from '../../storage/records/tally';
@@ -12,12 +14,16 @@ import { RowQueue } from './row-queue';
 import { WorkerState } from './worker-state';
 
 const IMMEDIATE_RETRIES = 2;
+/** A lane that is throttled for this long with no answer fails its run, which can be resumed. */
+const MAX_THROTTLED_MINUTES = 15;
 
 export interface LaneOptions extends Pick<ExecutorOptions, 'maxInFlight' | 'pauseAt' | 'isWaitingBilled'> {
   /** Asked at each checkpoint. */
   shouldStop(): Promise<boolean>;
   /** Told at each checkpoint, with what has been added since the last. */
   onCheckpoint(tally: Tally, added: Counts): void;
+  /** Told when a checkpoint first fails. Nothing is sent until one succeeds. */
+  onStoreError(error: Error): void;
 }
 
 /** Gives one lane's rows to an executor, and stores what comes back, until they are done or something ends it. */
@@ -26,12 +32,13 @@ export async function workLane(
   prepared: PreparedRun,
   round: Round,
   lane: number,
-  { shouldStop, onCheckpoint, ...options }: LaneOptions,
+  { shouldStop, onCheckpoint, onStoreError, ...options }: LaneOptions,
   ports: CallPorts,
 ): Promise<Ending> {
-  const { endpoint, timeoutSeconds, limits, tolerance } = prepared.spec;
+  const { spec } = prepared;
+  const { timeoutSeconds, limits, tolerance } = spec;
   const earlier = await files.findLane(round.number, lane);
-  const worker = new WorkerState(files, round, lane, earlier);
+  const worker = new WorkerState(files, spec, round, lane, earlier);
   const { tally, budget } = worker;
   const breaker = new Breaker(round.hasAnswers || tally.answered > 0, toleratedRows(tolerance, prepared.rows));
   const taskFor = rowTaskMaker(prepared);
@@ -47,32 +54,35 @@ export async function workLane(
     onTry(task, tried) {
       worker.record(task, tried);
       if (tried.next === 'done') rows.finish(task.row);
+      const failure = trackThrottling(tally, tried.outcome);
+      if (failure) executor.end({ kind: 'failure', failure });
     },
     isBehind: (now) => checkpoints.isBehind(now),
     raiseCeiling: () => checkpoints.saveSoon(),
   };
-  const calling = { endpoint, timeoutMs: timeoutSeconds * 1000, immediateRetries: IMMEDIATE_RETRIES, breaker };
+  const quoter = quoterOf(prepared, 'prices', earlier?.surcharge ?? round.surcharge);
+  const calling = { spec, timeoutMs: () => timeoutSeconds * 1000, immediateRetries: IMMEDIATE_RETRIES, breaker };
   const pacing = { limits, lanes: round.lanes, pacers: earlier?.pacers };
-  const executor = new Executor(
-    source,
-    { ...options, ...calling, ...pacing, budget, quote: quoterOf(prepared) },
-    ports,
-  );
+  const spending = { budget, quoter, isChecked: tally.answered > tally.byFallback };
+  const executor: Executor<RowTask> = new Executor(source, { ...options, ...calling, ...pacing, ...spending }, ports);
   const read = (chunk: number) => readOpenRows(files, prepared, round, lane, chunk);
   const rows: RowQueue = new RowQueue(earlier?.chunk ?? 0, prepared.chunks.length, read, executor.wake);
 
   let reported = sumCounts([tally]);
   const save = async (ending?: Ending): Promise<void> => {
-    const { pacers } = executor;
-    tally.quota = pacers[0]?.[1].quota;
+    const queues = [...executor.queues];
+    tally.quota = queues[0]?.[1].pacer.quota;
     tally.retrying = breaker.suspect?.summary;
-    const memories = Object.fromEntries(pacers.map(([name, pacer]) => [name, pacer.memory()]));
-    await worker.checkpoint({ chunk: rows.firstOpenChunk, pacers: { ...earlier?.pacers, ...memories }, ending });
+    const pacers = {
+      ...earlier?.pacers,
+      ...Object.fromEntries(queues.map(([name, { pacer }]) => [name, pacer.memory()])),
+    };
+    await worker.checkpoint({ chunk: rows.firstOpenChunk, pacers, surcharge: quoter.surcharge, ending });
     onCheckpoint(tally, countsSince(reported, tally));
     reported = sumCounts([tally]);
     if (!ending && (await shouldStop())) executor.end({ kind: 'stopped' });
   };
-  const checkpoints: Checkpoints = new Checkpoints(save, executor.wake);
+  const checkpoints: Checkpoints = new Checkpoints(save, executor.wake, onStoreError);
 
   // After an error, the lane is taken up again from its checkpoint.
   let ending: Ending = { kind: 'paused', waitSeconds: 0 };
@@ -82,4 +92,24 @@ export async function workLane(
   } finally {
     await checkpoints.close(ending);
   }
+}
+
+/** Records for how long the lane has only been throttled. Returns a failure once that is, or is bound to be, too long. */
+function trackThrottling(tally: Tally, { failure, usage }: Outcome): Failure | undefined {
+  if (!failure || usage) tally.throttling = undefined;
+  if (failure?.code !== 'throttled') return undefined;
+  const now = Date.now();
+  const { since = now } = tally.throttling ?? {};
+  const { retryAfterMs = 0 } = failure;
+  tally.throttling = {
+    since,
+    retryAt: retryAfterMs > 0 ? now + retryAfterMs : undefined,
+    message: describeFailure(failure),
+  };
+  if (now + retryAfterMs - since <= MAX_THROTTLED_MINUTES * 60_000) return undefined;
+  const wait = retryAfterMs > 60_000 ? `It asks for a wait of ${Math.ceil(retryAfterMs / 1000)} s, and a` : 'A';
+  return {
+    ...failure,
+    summary: `${failure.summary}. ${wait} run waits ${MAX_THROTTLED_MINUTES} minutes at most for an answer`,
+  };
 }

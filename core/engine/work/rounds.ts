@@ -6,6 +6,9 @@ import type { Ending, LaneRecord, Round } from '../../storage/records/round';
 import type { RunFiles } from '../../storage/run-files';
 import { writeRecord } from '../../storage/store';
 
+/** The part of a budget that a kill may count as spent, though it was not. */
+const MAX_FORFEIT = 0.1;
+
 /** A budget, and the account of what has been spent against it. */
 export interface Allowance {
   readonly budget: Budget;
@@ -20,6 +23,8 @@ export async function openRound(
   allowances: Allowance[],
 ): Promise<Round> {
   const number = ((await files.findRound())?.number ?? 0) + 1;
+  const surcharge = await allowances[0]?.account.surcharge();
+  const whole = allowances.reduce((lowest: Budget, { budget }) => tighter(lowest, budget), {});
   let left: Budget = {};
   for (const { budget, account } of allowances) {
     left = tighter(left, budgetLeft(budget, await account.settle({ run: files.id, round: number })));
@@ -27,7 +32,18 @@ export async function openRound(
   const hasAnswers = reusedRows(prepared) > 0 || (await files.readLanes()).some((lane) => lane.tally.answered > 0);
   const lanes = Math.max(1, Math.min(wanted, prepared.rows));
   const share = mapBudget(left, (limit) => limit / lanes);
-  const round: Round = { version: 1, number, openedAt: Date.now(), attempt, lanes, share, hasAnswers };
+  const maxForfeit = mapBudget(whole, (limit) => (limit * MAX_FORFEIT) / lanes);
+  const round: Round = {
+    version: 1,
+    number,
+    openedAt: Date.now(),
+    attempt,
+    lanes,
+    share,
+    maxForfeit,
+    surcharge,
+    hasAnswers,
+  };
   await writeRecord(files.store, files.keys.record('round'), round);
   return round;
 }

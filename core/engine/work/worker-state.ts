@@ -1,15 +1,19 @@
 import { NOTHING, type Spend } from '../../providers/prices/spend';
+import type { Decoded } from '../../providers/protocols/protocol';
+import { type Failure, isRowsOwn } from '../../providers/replies/failures';
 import { Journal } from '../../storage/journal';
-import { AnswerLine, FailureLine } from '../../storage/lines';
+import { AnswerLine, FailureLine, type OpenRow } from '../../storage/lines';
+import type { AnsweringSpec } from '../../storage/origin';
 import type { LaneRecord, Round } from '../../storage/records/round';
-import { addToTimeline, countLatency, countUsage, newTally, type Tally } from '../../storage/records/tally';
+import { addToTimeline, countBill, countLatency, newTally, type Tally } from '../../storage/records/tally';
 import type { RunFiles } from '../../storage/run-files';
 import { writeRecord } from '../../storage/store';
 import { BudgetReservations } from '../executor/budget';
 import type { Try } from '../executor/ports';
+import { originOf } from '../tasks/answer';
 import type { RowTask } from './open-rows';
 
-type Position = Pick<LaneRecord, 'chunk' | 'pacers' | 'ending'>;
+type Position = Pick<LaneRecord, 'chunk' | 'pacers' | 'surcharge' | 'ending'>;
 
 /** Everything that a lane or a provider's batch must not lose: its answers, its failures, its spend and its counts. */
 export class WorkerState {
@@ -19,44 +23,67 @@ export class WorkerState {
 
   public constructor(
     private readonly files: RunFiles,
+    private readonly spec: AnsweringSpec,
     private readonly round: Round,
     private readonly lane: number,
     /** The lane's last checkpoint. */
     earlier?: LaneRecord,
   ) {
     // After a kill nobody knows what was spent under the ceiling, so all of it counts.
-    this.budget = new BudgetReservations(round.share, earlier?.ceiling ?? earlier?.spent ?? NOTHING);
+    this.budget = new BudgetReservations(round.share, earlier?.ceiling ?? earlier?.spent ?? NOTHING, round.maxForfeit);
     this.journal = new Journal(files);
     this.tally = earlier?.tally ?? newTally();
     addToTimeline(this.tally);
   }
 
   /** Counts a try, and keeps its answer or its failure. */
-  public record(task: RowTask, { outcome, charge: { usage, usd = 0 }, next, latencyMs }: Try): void {
-    const { tally, journal } = this;
-    const { chunk, row, line } = task.row;
-    if (usage) countUsage(tally, usage, usd);
-    if (outcome.failure?.code === 'throttled') tally.throttled++;
+  public record(task: RowTask, tried: Try): void {
+    const { outcome, charge, next } = tried;
+    if (charge.bill) countBill(this.tally, charge.bill);
+    if (outcome.failure?.code === 'throttled') this.tally.throttled++;
     if (next === 'postpone') return;
+    const result = next === 'done' ? task.result : outcome;
+    if (result.answer) this.recordAnswer(task.row, tried, result.answer);
+    else this.recordFailure(task.row, tried, result.failure, result.reply?.text);
+  }
 
-    const { answer, failure, reply } = next === 'done' ? task.result : outcome;
-    if (answer) {
-      tally.answered++;
-      if (latencyMs !== undefined) countLatency(tally, latencyMs);
-      const text = AnswerLine.format(
-        row,
-        line.key,
-        usage?.inputTokens ?? 0,
-        usage?.outputTokens ?? 0,
-        usd,
-        answer.text,
-      );
-      journal.append('answers', chunk, text);
-    } else {
-      if (next === 'done') tally.failed++;
-      const text = FailureLine.format({ row, failure, reply: reply?.text, next: next === 'done' ? undefined : next });
-      journal.append(`failures/${this.round.attempt}`, chunk, text);
-    }
+  private recordAnswer(
+    { chunk, row, line }: OpenRow,
+    { call, outcome, charge, latencyMs }: Try,
+    answer: Decoded,
+  ): void {
+    const { tally } = this;
+    const origin = originOf(this.spec, call, answer);
+    tally.answered++;
+    if (origin?.fallback) tally.byFallback++;
+    if (latencyMs !== undefined) countLatency(tally, latencyMs);
+    const notes = outcome.isUsageImplausible ? { ...origin, isUsageImplausible: true as const } : origin;
+    this.journal.append('answers', chunk, AnswerLine.format(row, line.key, charge.bill, answer.text, notes));
+  }
+
+  private recordFailure(
+    { chunk, row, line, failedRuns = 0 }: OpenRow,
+    tried: Try,
+    failure: Failure,
+    reply?: string,
+  ): void {
+    const { call, outcome, charge, next, wasSkipped } = tried;
+    const { isUsageImplausible } = outcome;
+    if (next === 'done') this.tally.failed++;
+    const whatFollows =
+      next === 'retry' || next === 'call'
+        ? { next }
+        : { key: line.key, failedRuns: failedRuns + (isRowsOwn(failure) ? 1 : 0) };
+    const failedTry = {
+      row,
+      failure,
+      reply,
+      model: call.request.model,
+      bill: charge.bill,
+      isUsageImplausible,
+      wasSkipped,
+    };
+    this.journal.append(`failures/${this.round.attempt}`, chunk, FailureLine.format({ ...failedTry, ...whatFollows }));
   }
 
   /** A lane's checkpoint. Until the lane has ended, it holds a ceiling for the calls up to the next one. */

@@ -10,6 +10,14 @@ export interface Bill {
   readonly usd?: number;
 }
 
+/** What a provider has been seen to charge beyond what a request shows and its list says. */
+export interface Surcharge {
+  /** Such as a hidden system prompt. */
+  readonly inputTokens: number;
+  readonly feeUsd: number;
+  readonly factor: number;
+}
+
 /** A unit that is left out has no limit. */
 export type Budget = Partial<Spend>;
 
@@ -21,6 +29,22 @@ export function plus(a: Spend, b: Spend, times = 1): Spend {
 
 export function minus(a: Spend, b: Spend): Spend {
   return { tokens: Math.max(0, a.tokens - b.tokens), usd: Math.max(0, a.usd - b.usd) };
+}
+
+export function larger(a: Spend, b: Spend): Spend {
+  return { tokens: Math.max(a.tokens, b.tokens), usd: Math.max(a.usd, b.usd) };
+}
+
+export function addBills(a: Bill | undefined, b: Bill | undefined): Bill | undefined {
+  if (!a || !b) return a ?? b;
+  const usd = a.usd === undefined || b.usd === undefined ? undefined : a.usd + b.usd;
+  return { inputTokens: a.inputTokens + b.inputTokens, outputTokens: a.outputTokens + b.outputTokens, usd };
+}
+
+export function highestSurcharge(a: Surcharge | undefined, b: Surcharge | undefined): Surcharge | undefined {
+  if (!a || !b) return a ?? b;
+  const higher = (name: keyof Surcharge): number => Math.max(a[name], b[name]);
+  return { inputTokens: higher('inputTokens'), feeUsd: higher('feeUsd'), factor: higher('factor') };
 }
 
 export function isLimited(budget: Budget): boolean {

@@ -47,7 +47,7 @@ function checkChoice(
       detail: asText(choice.message.refusal),
     };
   }
-  const isTruncated = finishReason === 'length' || finishReason === 'model_length';
+  const isTruncated = endedAtCap(choice);
   if (isTruncated && !acceptTruncated) return { code: 'truncated', summary: truncation(request.max_completion_tokens) };
   if (choice.native_finish_reason === 'guardrail_intervened' && finishReason === 'content_filter') {
     const summary = 'The guardrail blocked the prompt or the answer; reword the prompt, or change the guardrail';
@@ -73,6 +73,10 @@ function checkChoice(
     return { code: 'empty', summary: `The answer is empty; ${fix}` };
   }
   return checkFormat(request, content);
+}
+
+export function endedAtCap({ finish_reason: reason }: CompletionChoice): boolean {
+  return reason === 'length' || reason === 'model_length';
 }
 
 function truncation(cap: number | undefined): string {

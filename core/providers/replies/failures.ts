@@ -38,6 +38,16 @@ export const FAILURE_KINDS = {
 
 export type FailureCode = keyof typeof FAILURE_KINDS;
 
+/** Whether such a failure is about one row's own content, however many rows have it. */
+export function isAboutContent(code: string): boolean {
+  return code === 'refused' || code === 'prompt_filtered' || code === 'too_large';
+}
+
+/** Whether the same request is likely to fail in this way again. A row that a batch lost is not. */
+export function isRowsOwn({ code }: { code: FailureCode }): boolean {
+  return FAILURE_KINDS[code].scope === 'request' && code !== 'missing';
+}
+
 /** What to do about each kind of failure. */
 export type Fixes = Partial<Record<FailureCode, string>>;
 

@@ -22,13 +22,13 @@ export function textLengthFor(rows: number): number {
 /** What the page gets of a row. Without `textLength` that is nothing of its prompt, its answer or its columns. */
 export function showRow(sampled: SampledRow, textLength: number | undefined): { row: ReportRow; fields: FieldValue[] } {
   const { result, messages, isTypical } = sampled;
-  const { id, reused, answer, reply, carried, verdict, error, cause } = result;
+  const { id, from, answer, reply, carried, verdict, error, cause } = result;
   const row: ReportRow = {
     id: shorten(id, MAX_ID),
     status: statusOf(result),
-    reused: reused || undefined,
-    inputTokens: answer?.inputTokens,
-    outputTokens: answer?.outputTokens,
+    reused: (answer && from === 'earlier run') || undefined,
+    inputTokens: answer?.bill?.inputTokens,
+    outputTokens: answer?.bill?.outputTokens,
     error: verdict?.missed ? `Missed expectation ${verdict.missed.map((index) => index + 1).join(', ')}` : cause,
   };
   if (textLength === undefined) return { row, fields: [] };

@@ -54,6 +54,8 @@ export interface BatchRecord {
   next: Place;
   /** Whether rows before `next` came back without a result, and so need another pass. */
   hasOpenRows: boolean;
+  /** Whether rows wait for a fallback, which is called live. */
+  hasFallbackRows?: boolean;
   /** Set where this pass skipped rows that were too few for a batch, and says so. */
   tooFew?: string;
   /** These two shrink to what the provider's queue takes, and grow again with each batch that it answers. */

@@ -1,4 +1,4 @@
-// Brings version 1 of a record to its present form. Version 2 renamed fields, and changed no meaning.
+// Brings version 1 of a record to its present form. Version 2 renamed and added fields, and changed no meaning.
 
 import type { BatchRecord } from './batches';
 import type { RunRequest } from './job';
@@ -14,7 +14,15 @@ export function upgradePrepared({ problems, stage, ...rest }: Version1): Prepare
 
 /** Its counts of tries and its pacer's memory are dropped, as the lane learns both again. */
 export function upgradeLane({ attempt, spent, ceiling, chunk, tally, ending }: Version1): LaneRecord {
-  return { version: 2, attempt, spent, ceiling, chunk, tally, ending: upgradeEnding(ending) };
+  return {
+    version: 2,
+    attempt,
+    spent,
+    ceiling,
+    chunk,
+    tally: { ...tally, byFallback: 0 },
+    ending: upgradeEnding(ending),
+  };
 }
 
 export function upgradeBatchRecord(record: Version1): BatchRecord {

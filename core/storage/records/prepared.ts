@@ -27,6 +27,17 @@ export interface PreparedRun {
   readonly prices: Record<string, Price | null>;
   /** The same in the Batch API, where the run uses it. */
   batchPrices?: Record<string, Price | null>;
+  /** The same for each fallback, by the `priceKey` of the request that it gets. */
+  fallbackPrices?: Record<string, Price | null>[];
+  /** The output caps of its requests, up to a few; null for none. Version 1 did not record them. */
+  caps?: (number | null)[];
+  /** Rows that share the answer of an identical row. */
+  duplicates?: number;
+  /** Rows that failed in earlier runs, and those of them that are not sent again. */
+  failedBefore?: number;
+  notRetried?: number;
+  /** Its last attempt, if rows failed in that and the endpoint was not the cause. Later runs take those failures over. */
+  judgedAttempt?: number;
   /** Set if a request has no worst case, so that no budget can be put on the run later. */
   isUnbounded?: boolean;
   /** Names the run's requests as a whole: the key by which its verdict is waived. */
@@ -78,12 +89,16 @@ export function reusedRows(prepared: PreparedRun): number {
 
 /** Rows that need no call. */
 export function settledAhead(prepared: PreparedRun): number {
-  return reusedRows(prepared) + prepared.unreadable;
+  return reusedRows(prepared) + prepared.unreadable + (prepared.notRetried ?? 0);
 }
 
 /** The models that its rows ask for, in the order in which they first do. */
 export function modelsOf({ prices }: PreparedRun): string[] {
   return [...new Set(Object.keys(prices).map((key) => key.split('|').slice(0, -2).join('|')))];
+}
+
+export function canKeepDollarBudget({ prices, fallbackPrices = [] }: PreparedRun): boolean {
+  return [prices, ...fallbackPrices].every((each) => !Object.values(each).includes(null));
 }
 
 export function isPriced({ prices }: PreparedRun): boolean {

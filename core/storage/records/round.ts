@@ -1,5 +1,5 @@
 import type { PacerMemory } from '../../providers/pacing/pacer';
-import type { Budget, Spend } from '../../providers/prices/spend';
+import type { Budget, Spend, Surcharge } from '../../providers/prices/spend';
 import type { Failure } from '../../providers/replies/failures';
 import type { Tally } from './tally';
 
@@ -13,6 +13,9 @@ export interface Round {
   readonly attempt: number;
   readonly lanes: number;
   readonly share: Budget;
+  /** How much of its share a lane may forfeit by being killed. */
+  readonly maxForfeit?: Budget;
+  readonly surcharge?: Surcharge;
   /** Whether the run has an answer already, which shows that its requests can work. */
   readonly hasAnswers: boolean;
 }
@@ -34,6 +37,7 @@ export interface LaneRecord {
   readonly chunk: number;
   /** What each of its pacers has learnt. */
   readonly pacers?: Record<string, PacerMemory>;
+  readonly surcharge?: Surcharge;
   readonly tally: Tally;
   readonly ending?: Ending;
 }

@@ -12,6 +12,8 @@ export interface ErrorGroup {
   readonly code: string;
   readonly cause: string;
   count: number;
+  /** Among `count`: rows that had failed in an earlier run too. */
+  failedBefore: number;
   readonly examples: Example[];
 }
 
@@ -23,6 +25,21 @@ export interface Totals {
   /** Among `succeeded`: rows whose answer came from an earlier run, and what those answers once cost. */
   reused: number;
   savedUsd: number;
+  /** Among `succeeded`: rows that share an identical row's answer, were repaired, or were answered by each fallback. */
+  shared: number;
+  repaired: number;
+  readonly fallbacks: Record<string, number>;
+  /** Among `failed`: rows that were not sent, as they had failed for their own reasons in two runs. */
+  notRetried: number;
+  /** This run's calls, throttled ones aside, and what the provider reported for them. */
+  calls: number;
+  inputTokens: number;
+  outputTokens: number;
+  /** A summary has no `usd` where the price of a call is unknown. */
+  usd?: number;
+  isUnpriced?: boolean;
+  /** Calls whose usage cannot be true, and which a budget counts at their worst case. */
+  implausibleUsage: number;
   /** Among `succeeded`: rows that did not meet the gate, and how many missed each of its expectations. */
   rejected: number;
   readonly missed: number[];
@@ -35,6 +52,8 @@ export interface Collected {
   readonly version: 1;
   /** The first chunk that is in no results file yet. */
   readonly chunk: number;
+  /** The first chunk whose answers are yet to be shared with their duplicates. */
+  readonly shared?: number;
   readonly totals: Totals;
   /** The keys of the results so far. */
   readonly parts: string[];
@@ -61,10 +80,7 @@ export interface Summary extends Totals {
   readonly finishedAt: string;
   readonly rows: number;
   readonly throttled: number;
-  /** What the provider reported for this run's calls. `usd` is absent where a price is unknown. */
-  readonly inputTokens: number;
-  readonly outputTokens: number;
-  readonly usd?: number;
+
   readonly batchApi?: BatchApiSummary;
   readonly budget: Budget;
   /** What counts against the budget: earlier tries too, and unknown outcomes at their worst case. */

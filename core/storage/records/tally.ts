@@ -1,5 +1,5 @@
 import type { StatedLimits } from '../../providers/pacing/pacer';
-import type { Usage } from '../../providers/replies/answer';
+import type { Bill } from '../../providers/prices/spend';
 
 const MAX_SAMPLES = 240;
 /** Latencies are counted in steps of a quarter doubling. */
@@ -7,6 +7,8 @@ const STEPS_PER_DOUBLING = 4;
 
 export interface Counts {
   answered: number;
+  /** Among `answered`. */
+  byFallback: number;
   failed: number;
   throttled: number;
   /** What the provider reported, for answers and for paid failures alike. */
@@ -23,6 +25,8 @@ export interface Tally extends Counts {
   readonly latencies: Record<number, number>;
   /** The failure that every recent call has had, while they are being tried again. */
   retrying?: string;
+  /** Set while every reply since the last answer has been throttling. Times are in epoch milliseconds. */
+  throttling?: { readonly since: number; readonly retryAt?: number; readonly message: string };
   /** As the provider advertises it. */
   quota?: StatedLimits;
 }
@@ -42,6 +46,7 @@ export function countsSince(earlier: Counts, later: Counts): Counts {
 function countsFrom(count: (name: keyof Counts) => number): Counts {
   return {
     answered: count('answered'),
+    byFallback: count('byFallback'),
     failed: count('failed'),
     throttled: count('throttled'),
     inputTokens: count('inputTokens'),
@@ -50,9 +55,9 @@ function countsFrom(count: (name: keyof Counts) => number): Counts {
   };
 }
 
-export function countUsage(tally: Tally, usage: Usage, usd: number): void {
-  tally.inputTokens += usage.inputTokens;
-  tally.outputTokens += usage.outputTokens;
+export function countBill(tally: Tally, { inputTokens, outputTokens, usd = 0 }: Bill): void {
+  tally.inputTokens += inputTokens;
+  tally.outputTokens += outputTokens;
   tally.usd += usd;
 }
 

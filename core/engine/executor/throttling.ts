@@ -1,0 +1,83 @@
+import type { Outcome } from '../../providers/client';
+import type { CallSize } from '../../providers/pacing/calls';
+import type { Pacer } from '../../providers/pacing/pacer';
+import type { Failure } from '../../providers/replies/failures';
+import { retryDelayMs } from './retry-policy';
+
+const SERVICE_UNAVAILABLE = 503;
+const CHARACTERS_PER_TOKEN = 4;
+/** This many 503s in a row are a full server, where fewer may be chance. */
+const BUSY_IN_A_ROW = 4;
+/** After this many refusals, a call that may itself be the cause steps aside for the others. */
+const REFUSALS_BEFORE_DELAY = 3;
+/** A quota is whole again after a minute with no answer. */
+const QUOTA_REFILL_MS = 65_000;
+const TOO_LARGE = "The request is larger than the quota's tokens per minute; shorten it, or raise the quota";
+
+/** A call, with what has been seen of it. */
+export interface Refusable {
+  readonly size: CallSize;
+  refusals?: { count: number; readonly since: number };
+}
+
+export interface ReadOutcome {
+  readonly outcome: Outcome;
+  /** Whether it is a refusal that says how fast calls may go. */
+  readonly slowsPacer: boolean;
+  /** How long a throttled call leaves the way to others. */
+  readonly delayMs: number;
+}
+
+/** Tells throttling from what only looks like it, and the other way round, by what happens to one model's other calls. */
+export class Throttling {
+  /** Oldest first. */
+  private readonly inFlight = new Set<Refusable>();
+  private lastAnswerAt = Number.NEGATIVE_INFINITY;
+  private largestAnswered = 0;
+  private busyInARow = 0;
+
+  public get calls(): number {
+    return this.inFlight.size;
+  }
+
+  /** Such a call would empty the quota for minutes, so it is not paced, and is not tried again. */
+  public exceedsQuota({ promptCharacters }: CallSize, pacer: Pacer): boolean {
+    if (promptCharacters <= this.largestAnswered) return false;
+    return promptCharacters / CHARACTERS_PER_TOKEN > (pacer.quota.tokensPerMinute ?? Number.POSITIVE_INFINITY);
+  }
+
+  public send(call: Refusable): void {
+    this.inFlight.add(call);
+  }
+
+  public read(call: Refusable, outcome: Outcome, pacer: Pacer, now: number): ReadOutcome {
+    const { failure, headers } = outcome;
+    // A server that still works on an earlier call is full, and not down.
+    const isBusy = failure?.status === SERVICE_UNAVAILABLE && this.inFlight.values().next().value !== call;
+    this.inFlight.delete(call);
+    this.busyInARow = isBusy ? this.busyInARow + 1 : 0;
+    const { promptCharacters } = call.size;
+    if (!failure || outcome.usage) {
+      this.lastAnswerAt = now;
+      this.largestAnswered = Math.max(this.largestAnswered, promptCharacters);
+    }
+    if (!failure || (!isBusy && failure.code !== 'throttled')) return { outcome, slowsPacer: false, delayMs: 0 };
+
+    call.refusals ??= { count: 0, since: now };
+    const count = ++call.refusals.count;
+    const isOutsized = promptCharacters > 2 * this.largestAnswered;
+    const isPassedOver = !isBusy && isOutsized && this.lastAnswerAt > call.refusals.since;
+    if (
+      !isBusy &&
+      (this.exceedsQuota(call.size, pacer) || (isPassedOver && now - this.lastAnswerAt > QUOTA_REFILL_MS))
+    ) {
+      const tooLarge: Failure = { code: 'too_large', summary: TOO_LARGE, detail: failure.detail };
+      return { outcome: { headers, failure: tooLarge }, slowsPacer: false, delayMs: 0 };
+    }
+    return {
+      outcome: { headers, failure: { ...failure, code: 'throttled' } },
+      slowsPacer: isBusy ? this.busyInARow >= BUSY_IN_A_ROW : !isPassedOver,
+      delayMs: isBusy || isOutsized ? retryDelayMs(failure, count, REFUSALS_BEFORE_DELAY) : 0,
+    };
+  }
+}

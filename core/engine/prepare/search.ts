@@ -1,0 +1,143 @@
+import { isDeepStrictEqual } from 'node:util';
+import { pMapIterable } from 'p-map';
+import { type AnswerSettings, DEFAULT_REPAIRS } from '../../contracts/answer-settings';
+import { withBareContent } from '../../providers/protocols/decode';
+import { isRowsOwn } from '../../providers/replies/failures';
+import type { Catalog, RunTraits } from '../../storage/catalog';
+import type { AnswerLine, FailedTry } from '../../storage/lines';
+import { acceptsOrigin, type Origin } from '../../storage/origin';
+import type { PreparedRun, ReuseCursor } from '../../storage/records/prepared';
+import { RunFiles, STORE_CONCURRENCY } from '../../storage/run-files';
+import { type Store, unlessDamaged } from '../../storage/store';
+import { isTransient } from '../executor/retry-policy';
+import { KEY_BYTES, type KeyIndex } from './key-index';
+import { type Lookup, OtherCaps, type RowRequests, traitsOf } from './other-caps';
+
+/** What a search has found of each row, in a byte. An answer replaces a failure, wherever it is found. */
+export const FOUND = { nothing: 0, answer: 1, failure: 2, lastFailure: 3 } as const;
+/** A row that fails for its own reasons in this many runs is not sent again. */
+const MAX_FAILED_RUNS = 2;
+const MAX_WARNINGS = 20;
+const KEY = /^[0-9a-f]{40}$/;
+
+/** What earlier runs have for the rows of this one. */
+export interface Matches {
+  /** `reply` is set where the stored one must be rewritten. */
+  readonly answers: { readonly row: number; readonly answer: AnswerLine; readonly reply?: string }[];
+  readonly failures: { readonly row: number; readonly failedTry: FailedTry }[];
+}
+
+/** Searches earlier runs for the answers and failures of a run's rows, wherever those rows have moved. It only reads. */
+export class Search {
+  private readonly exact: Lookup;
+  private readonly otherCaps: OtherCaps;
+  private readonly accepts: (origin: Origin | undefined) => boolean;
+
+  public constructor(
+    private readonly store: Store,
+    private readonly prepared: PreparedRun,
+    index: KeyIndex,
+    requests: RowRequests,
+    private readonly found: Uint8Array,
+  ) {
+    this.exact = { index, fits: () => true };
+    this.otherCaps = new OtherCaps(prepared, requests);
+    this.accepts = acceptsOrigin(prepared.spec);
+  }
+
+  /** Yields once per earlier chunk, with the cursor moved past it. */
+  public async *run(cursor: ReuseCursor, catalog: Catalog): AsyncIterable<Matches> {
+    for (; cursor.runs.length > 0; cursor.runs.shift(), cursor.chunk = 0) {
+      const files = new RunFiles(this.store, cursor.runs[0] as string);
+      const entry = catalog.find(files.id);
+      if (entry && (await this.lookupsWith(entry, Buffer.from(entry.keys, 'base64'))).length === 0) continue;
+      const { chunks, traits, judgedAttempt } = await this.describe(files);
+      const read = async (chunk: number) => ({ chunk, keys: await this.store.read(files.keys.chunk('keys', chunk)) });
+      const keyFiles = pMapIterable(chunks.slice(cursor.chunk), read, { concurrency: STORE_CONCURRENCY });
+      for await (const { chunk, keys } of keyFiles) {
+        cursor.chunk = chunk + 1;
+        // A key file only says whether its chunk is worth reading, so one that is damaged costs nothing.
+        const isWhole = keys?.length && keys.length % KEY_BYTES === 0;
+        if (isWhole && !entry && chunks.length === 1)
+          catalog.add(files.id, { ...traits, keys: keys.toString('base64') });
+        const lookups = isWhole ? await this.lookupsWith(traits, keys) : [this.exact];
+        const answers = lookups.length > 0 ? this.matchAnswers(await files.readAllAnswers(chunk), lookups) : [];
+        const hasFailures = judgedAttempt !== undefined && lookups.includes(this.exact);
+        yield {
+          answers,
+          failures: hasFailures ? this.matchFailures(await files.readFinalFailures(judgedAttempt, chunk)) : [],
+        };
+      }
+    }
+  }
+
+  private async describe(files: RunFiles): Promise<{ chunks: number[]; traits: RunTraits; judgedAttempt?: number }> {
+    let isDamaged = false;
+    // Reading this first refuses a format that this release does not know.
+    const earlier = await files.findPrepared().catch(
+      unlessDamaged(() => {
+        isDamaged = true;
+        this.warn(
+          `${this.store.address(files.keys.record('plan'))} is damaged; the answers beside it are still reused`,
+        );
+      }),
+    );
+    const traits = earlier ? traitsOf(earlier) : { family: '' };
+    if (isDamaged) return { traits, chunks: [...(await this.store.list(files.keys.folder('keys'))).keys()] };
+    if (earlier?.stage !== 'ready') return { traits, chunks: [] };
+    // With other ways to an answer, a row may well end differently.
+    const isAlike = isDeepStrictEqual(waysToAnswer(earlier.spec), waysToAnswer(this.prepared.spec));
+    return { traits, chunks: [...earlier.chunks.keys()], judgedAttempt: isAlike ? earlier.judgedAttempt : undefined };
+  }
+
+  /** The lookups under which a key file has a row that is still wanted. */
+  private async lookupsWith(traits: RunTraits, keys: Buffer): Promise<Lookup[]> {
+    const all = [this.exact, ...(await this.otherCaps.lookupsFor(traits, keys))];
+    return all.filter(({ index }) => index.hasAny(keys, (row) => this.wants(row)));
+  }
+
+  private matchAnswers(answers: AnswerLine[], lookups: Lookup[]): Matches['answers'] {
+    const matches: Matches['answers'] = [];
+    const { boughtSince = 0 } = this.prepared.reuse ?? {};
+    for (const answer of answers) {
+      const { key } = answer;
+      const isNamed = KEY.test(key);
+      for (const { index, fits } of lookups) {
+        const row = isNamed ? index.find(key) : -1;
+        if (isNamed && !this.wants(row)) continue;
+        const completion = isNamed ? answer.parse() : undefined;
+        if (!completion) {
+          this.warn(`${this.store.address(answer.file as string)} has a damaged answer, whose row is asked again`);
+        } else if (answer.boughtAt >= boughtSince && this.accepts(answer.notes) && fits(row, answer, completion)) {
+          this.found[row] = FOUND.answer;
+          // Version 1 stored a reply's leading reasoning as part of its content.
+          matches.push({ row, answer, reply: withBareContent({ completion, text: '' }, false).text || undefined });
+        }
+      }
+    }
+    return matches;
+  }
+
+  private matchFailures(failures: FailedTry[]): Matches['failures'] {
+    return failures.flatMap(({ key = '', failure, reply, model, failedRuns = 0 }) => {
+      const row = KEY.test(key) ? this.exact.index.find(key) : -1;
+      if (this.found[row] !== FOUND.nothing || !(isRowsOwn(failure) || isTransient(failure))) return [];
+      const isLast = failedRuns >= MAX_FAILED_RUNS && !this.prepared.spec.retryFailed;
+      this.found[row] = isLast ? FOUND.lastFailure : FOUND.failure;
+      return { row, failedTry: { row, key, failure, reply, model, failedRuns, next: isLast ? undefined : 'retry' } };
+    });
+  }
+
+  private wants(row: number): boolean {
+    return row >= 0 && this.found[row] !== FOUND.answer;
+  }
+
+  private warn(message: string): void {
+    const { warnings } = this.prepared;
+    if (warnings.length < MAX_WARNINGS && !warnings.includes(message)) warnings.push(message);
+  }
+}
+
+function waysToAnswer({ repairs = DEFAULT_REPAIRS, acceptTruncated = false, fallbacks = [] }: AnswerSettings): unknown {
+  return [repairs, acceptTruncated, fallbacks.map(({ model }) => model)];
+}

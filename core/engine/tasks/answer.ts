@@ -1,0 +1,21 @@
+import { type AnswerSettings, DEFAULT_REPAIRS } from '../../contracts/answer-settings';
+import type { Decoded } from '../../providers/protocols/protocol';
+import { endedAtCap } from '../../providers/replies/check-answer';
+import { type AnsweringSpec, fallbackId, type Origin } from '../../storage/origin';
+import { withFallbacks } from './fallback';
+import { withRepairs } from './repair';
+import type { Call, Task } from './task';
+
+/** The task that gets one request its answer, in every way that the settings allow. */
+export function answerTask(call: Call, { repairs = DEFAULT_REPAIRS, fallbacks }: AnswerSettings): Task {
+  const ask = (each: Call): Task => withRepairs(each, repairs);
+  return fallbacks?.length ? withFallbacks(call, fallbacks, ask) : ask(call);
+}
+
+/** How the answer to a task's last call was got. Undefined where it is simply the answer to the user's request. */
+export function originOf(spec: AnsweringSpec, { fallback, repair }: Call, { completion }: Decoded): Origin | undefined {
+  const from = fallback === undefined ? undefined : spec.fallbacks?.[fallback];
+  const isTruncated = (spec.acceptTruncated && completion.choices.some(endedAtCap)) || undefined;
+  if (!from && !repair && !isTruncated) return undefined;
+  return { fallback: from && { model: from.model, id: fallbackId(spec.endpoint, from) }, repairs: repair, isTruncated };
+}
