@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
+import { DEFAULT_REPAIRS, MAX_REPAIRS } from '../core/contracts/repairs';
 import type { Tolerance } from '../core/contracts/run';
 import { DATASET_FORMATS, type DatasetFormat } from '../core/datasets/options';
 import type { Price } from '../core/providers/prices/rates';
@@ -8,6 +9,8 @@ export interface RowFlags {
   readonly first?: number;
   readonly var?: Record<string, string>;
   readonly fresh?: boolean;
+  readonly dedupe?: boolean;
+  readonly retryFailed?: boolean;
 }
 
 export interface DatasetFlags {
@@ -16,6 +19,13 @@ export interface DatasetFlags {
   readonly carry?: string[];
   readonly tolerate?: Tolerance;
   readonly allowEmpty?: boolean;
+}
+
+export interface AnswerFlags {
+  readonly repairs?: number;
+  readonly acceptTruncated?: boolean;
+  readonly fallbackModel?: string[];
+  readonly fallbackPrice?: Price[];
 }
 
 export interface BudgetFlags {
@@ -64,6 +74,30 @@ export function datasetOptions(): Option[] {
     new Option('--carry <columns>', 'input columns to repeat in the results, comma-separated').argParser(names),
     new Option('--tolerate <rows>', 'how many rows may be unreadable or fail, such as 10 or 0.5%').argParser(tolerance),
     new Option('--allow-empty', 'succeed on a dataset with no rows'),
+  ];
+}
+
+export function reuseOptions(): Option[] {
+  return [
+    freshOption(),
+    new Option('--dedupe', 'let identical requests share one answer, as they do at temperature 0'),
+    new Option('--retry-failed', 'also send the rows that failed for their own reasons in two earlier runs'),
+  ];
+}
+
+export function answerOptions(): Option[] {
+  return [
+    new Option(
+      '--repairs <times>',
+      `ask again this often when an answer misses its schema or tool choice (default: ${DEFAULT_REPAIRS})`,
+    ).argParser(repairs),
+    new Option('--accept-truncated', 'take a reply that ended at MaxTokens for an answer'),
+    new Option('--fallback-model <name>', 'ask this model when there is no answer; repeatable').argParser(
+      repeatable(String),
+    ),
+    new Option('--fallback-price <input,output>', 'dollars per million tokens, once per --fallback-model').argParser(
+      repeatable(price),
+    ),
   ];
 }
 
@@ -133,6 +167,15 @@ function count(text: string): number {
   if (!Number.isSafeInteger(value) || value < 1)
     throw new InvalidArgumentError('Write a whole number from 1, with no commas.');
   return value;
+}
+
+function repairs(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= MAX_REPAIRS) return Number(text);
+  throw new InvalidArgumentError(`Write a whole number from 0 to ${MAX_REPAIRS}.`);
+}
+
+function repeatable<Value>(parse: (text: string) => Value): (text: string, earlier?: Value[]) => Value[] {
+  return (text, earlier = []) => [...earlier, parse(text)];
 }
 
 function seconds(text: string): number {

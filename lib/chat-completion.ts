@@ -10,8 +10,10 @@ import { priceOf } from '../core/providers/prices/lookup';
 import type { ChatRequest } from '../core/request/schema';
 import { COMPLETIONS_PREFIX, ledgerFolder } from '../core/storage/layout';
 import type { GateOptions } from './expectation';
+import type { Fallback } from './fallback';
 import type { InfrastructureOptions } from './infrastructure-options';
 import type { ModelEndpoint } from './model-endpoint';
+import { answerSettingsOf } from './private/answer-settings';
 import { attributeName, checkAttribute } from './private/attributes';
 import { CompletionHandler } from './private/completion-handler';
 import { buildDeclaration, ledgerName } from './private/declaration';
@@ -48,6 +50,25 @@ export interface CompletionOptions extends GateOptions {
    * @default - the construct's path
    */
   readonly name?: string;
+
+  /**
+   * How often an answer that misses its schema or tool choice is asked for again, with what was wrong. From 0 to 5.
+   * @default 1
+   */
+  readonly repairs?: number;
+
+  /**
+   * Take a reply that ended at `MaxTokens` for an answer, where the cap is set on purpose.
+   * @default false
+   */
+  readonly acceptTruncated?: boolean;
+
+  /**
+   * Models to ask, in order, when there is no answer: an outage, a retired model, a refusal, a prompt that is too
+   * large or a failed repair. Throttling, a guardrail's block and a gate's no are never passed on.
+   * @default - none
+   */
+  readonly fallbacks?: Fallback[];
 }
 
 /** Properties of a `ChatCompletion`. */
@@ -105,9 +126,10 @@ export class ChatCompletion extends Construct implements IChoice {
   public constructor(scope: Construct, id: string, props: ChatCompletionProps) {
     super(scope, id);
     const slots = new Slots(this);
-    const { endpoint, properties, request, warnings, model } = withConstructPath(this, () =>
-      buildDeclaration(this, slots, props),
-    );
+    const declaration = withConstructPath(this, () => buildDeclaration(this, slots, props));
+    const { endpoint, properties, request, warnings, model } = declaration;
+    const handler = CompletionHandler.of(this);
+    props.endpoint.grantInvoke(handler.function, model);
     this.request = request;
     this.spec = withConstructPath(this, () => ({
       name: ledgerName(this, props),
@@ -119,14 +141,13 @@ export class ChatCompletion extends Construct implements IChoice {
       gate: gateSpecOf(props, request, slots, SLOT),
       outputs: hasOutputs(props),
       readings: {},
+      ...answerSettingsOf(this, props, { slots, declaration, caller: handler.function }),
     }));
 
     const isPriceDeferred =
       slotsIn([endpoint.baseUrl, request.model, request.service_tier]).length > 0 || !Array.isArray(request.messages);
     const price = isPriceDeferred ? undefined : (priceOf({ endpoint }, request) ?? null);
-    const handler = CompletionHandler.of(this);
     this.bucket = handler.bucket;
-    props.endpoint.grantInvoke(handler.function, model);
     this.resource = new CustomResource(this, 'Resource', {
       resourceType: COMPLETION_RESOURCE_TYPE,
       serviceToken: handler.function.functionArn,

@@ -5,6 +5,7 @@ import { OUTPUTS } from '../core/contracts/action';
 import type { CompletionActionProps } from './completion-action-props';
 import { ActionFunction } from './private/pipeline/action-function';
 import { AnswerReferences } from './private/pipeline/answer-references';
+import { freeTextErrors } from './private/pipeline/build-variables';
 import type { IRunOutputs } from './run-outputs';
 
 /** Runs a job in a CodePipeline stage, for up to a day. The stage fails unless the run passes. */
@@ -54,12 +55,9 @@ export class CompletionAction extends actions.Action implements IRunOutputs {
     stage: codepipeline.IStage,
     options: codepipeline.ActionBindOptions,
   ): codepipeline.ActionConfig {
-    const { handler, userParameters } = new ActionFunction(
-      scope,
-      stage.pipeline as codepipeline.Pipeline,
-      this.props,
-      this._references,
-    );
+    const pipeline = stage.pipeline as codepipeline.Pipeline;
+    const { handler, userParameters } = new ActionFunction(scope, pipeline, this.props, this._references);
+    scope.node.addValidation({ validate: () => freeTextErrors(pipeline, this, this._references.freeText) });
     const { actionName, inputs, outputs } = this.actionProperties;
     // The CDK's own action knows what CodePipeline needs in order to invoke a function with artifacts.
     const invoke = { actionName, inputs, outputs, lambda: handler, userParametersString: userParameters };

@@ -86,7 +86,7 @@ export interface CompletionJobProps extends CompletionOptions, InfrastructureOpt
   readonly monthlyBudget?: Budget;
 
   /**
-   * What the model costs in live calls. The Batch API is counted at half of this.
+   * What the model costs in live calls. The Batch API is counted at half of this. A fallback has its own.
    * @default - its list price, where one is published
    */
   readonly price?: ModelPrice;
@@ -169,6 +169,19 @@ export interface CompletionJobProps extends CompletionOptions, InfrastructureOpt
    * @default - none
    */
   readonly tolerance?: Tolerance;
+
+  /**
+   * Whether rows with identical requests share one answer, as they always do at a temperature of 0.
+   * @default false
+   */
+  readonly dedupe?: boolean;
+
+  /**
+   * Whether to send a row again that failed for its own reasons in two earlier runs. Otherwise it counts as failed
+   * until its request changes.
+   * @default false
+   */
+  readonly retryFailed?: boolean;
 
   /**
    * The share of rows, from 0 to 1, that must meet `expect`. A row with no answer does not.

@@ -190,6 +190,11 @@ export class CompletionJob extends Construct implements IResultsSource {
     return this.metric('FailedRows', props);
   }
 
+  /** Rows that a fallback answered. Alarm on this to notice that the first choice is down or retired. */
+  public metricFallbackAnswers(props?: cloudwatch.MetricOptions): cloudwatch.Metric {
+    return this.metric('FallbackAnswers', props);
+  }
+
   /** Calls that the provider refused for its quota. They are sent again. */
   public metricThrottledCalls(props?: cloudwatch.MetricOptions): cloudwatch.Metric {
     return this.metric('ThrottledCalls', props);

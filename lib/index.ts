@@ -10,6 +10,7 @@ export * from './dataset';
 export * from './delivery';
 export * from './endpoint-options';
 export * from './expectation';
+export * from './fallback';
 export * from './infrastructure-options';
 export * from './job-input';
 export * from './model-endpoint';

@@ -34,12 +34,13 @@ export function forThisMachine(entry: JobEntry, flags: JobFlags): JobEntry {
   const { dataset, inputs, run } = entry.spec;
   const localDataset = dataset && (flags.dataset ?? entry.localDataset);
   const isGiven = (name: string): boolean => Object.hasOwn(flags.var ?? {}, name);
+  const { dedupe = run.dedupe, retryFailed = run.retryFailed } = flags;
   const spec: JobSpec = {
     ...entry.spec,
     dataset: dataset && localDataset ? { bucket: '', key: '', prefix: '', format: dataset.format } : dataset,
     inputs: Object.fromEntries(Object.entries(inputs).filter(([name]) => !isGiven(name))),
     requiredVariables: [...entry.spec.requiredVariables, ...Object.keys(inputs).filter(isGiven)],
-    run: { ...run, ...moneyOf(run, flags), lanes: 1, batchApi: undefined, firstRows: flags.first },
+    run: { ...run, ...moneyOf(run, flags), dedupe, retryFailed, lanes: 1, batchApi: undefined, firstRows: flags.first },
     deliveries: [],
     schedule: undefined,
     monthlyBudget: undefined,
@@ -64,10 +65,10 @@ export function refuseStrayJobFlags(entries: Entry[], flags: JobFlags): void {
   const jobs = entries.filter((entry) => entry.kind === 'job');
   const unknown = Object.keys(flags.var ?? {}).find((name) => !jobs.some((job) => variableNamesOf(job).includes(name)));
   if (unknown) throw new UserError(`--var ${unknown} names no variable of the jobs to run; check its spelling`);
-  const { budgetUsd, budgetTokens, fresh, first } = flags;
-  if (jobs.length === 0 && (budgetUsd ?? budgetTokens ?? fresh ?? first) !== undefined) {
+  const { budgetUsd, budgetTokens, fresh, first, dedupe, retryFailed } = flags;
+  if (jobs.length === 0 && (budgetUsd ?? budgetTokens ?? fresh ?? first ?? dedupe ?? retryFailed) !== undefined) {
     throw new UserError(
-      'Budgets, --fresh and --first apply to jobs, and none is selected; a ChatCompletion is bounded by MaxTokens and asked afresh by its revision',
+      'Budgets, --fresh, --dedupe, --retry-failed and --first apply to jobs, and none is selected; a ChatCompletion is bounded by MaxTokens and asked afresh by its revision',
     );
   }
   if (flags.dataset && jobs.filter((job) => job.spec.dataset).length !== 1) {

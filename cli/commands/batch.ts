@@ -1,8 +1,7 @@
-import { existsSync, realpathSync } from 'node:fs';
-import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { realpathSync } from 'node:fs';
+import { basename } from 'node:path';
 import type { RunSpec } from '../../core/contracts/run';
 import { PLACEHOLDER } from '../../core/contracts/templates';
-import { isClutter } from '../../core/datasets/formats';
 import { localDataset } from '../../core/datasets/local';
 import { endpointFromEnvironment } from '../../core/engine/local/endpoint';
 import { UserError } from '../../core/errors';
@@ -15,18 +14,29 @@ import { readPropertiesFile } from '../../core/request/file';
 import { openState } from '../../core/storage/folder-store';
 import { batchRoot } from '../../core/storage/layout';
 import { passes } from '../../core/storage/records/summary';
-import type { BatchApiFlags, BudgetFlags, DatasetFlags, ExpectFlags, PaceFlags, RowFlags } from '../batch-options';
+import { answerSettingsOf } from '../answer-settings';
+import type {
+  AnswerFlags,
+  BatchApiFlags,
+  BudgetFlags,
+  DatasetFlags,
+  ExpectFlags,
+  PaceFlags,
+  RowFlags,
+} from '../batch-options';
 import { endpointSettingsOf } from '../endpoint';
 import type { EndpointFlags } from '../options';
 import type { PrintFlags } from '../plan/options';
 import { caseOfRow, JUnitFile } from '../runs/junit';
 import { openInBrowser } from '../runs/open';
-import { runHere } from '../runs/run-here';
+import { inputsOf, outputsOf, refuseOverwrites } from '../runs/overwrites';
+import { resultPaths, runHere } from '../runs/run-here';
 import { summaryText } from '../runs/summary-text';
 import { complain, inert, printJson } from '../terminal';
 
 export interface BatchFlags
   extends RowFlags,
+    AnswerFlags,
     DatasetFlags,
     BudgetFlags,
     BatchApiFlags,
@@ -55,9 +65,10 @@ export async function batch(path: string, flags: BatchFlags): Promise<boolean> {
   }
   if (flags.out === undefined)
     throw new UserError('The results need a file; add --out, or --plan to see only the cost');
-  for (const flag of ['out', 'junit', 'state'] as const) refuseOverlap(source, flag, flags[flag]);
-  if (flags.junit && resolve(flags.junit) === resolve(flags.out))
-    throw new UserError('--junit and --out name one file; give each its own');
+  refuseOverwrites(
+    [['the dataset', path], ...inputsOf(flags)],
+    [...resultPaths(`--out ${flags.out}`, flags.out), ...outputsOf(flags)],
+  );
   const junit = flags.junit === undefined ? undefined : new JUnitFile(flags.junit);
   const { summary, files } = await runHere({
     settings,
@@ -93,6 +104,9 @@ export function batchSpec(flags: Omit<BatchFlags, 'out'>): RunSpec {
     gate: gateOf(flags),
     passRate: flags.passRate,
     tolerance: flags.tolerate,
+    ...answerSettingsOf(flags),
+    dedupe: flags.dedupe,
+    retryFailed: flags.retryFailed,
     allowEmpty: flags.allowEmpty,
     firstRows: flags.first,
     budget: { usd: flags.budgetUsd, tokens: flags.budgetTokens },
@@ -134,20 +148,4 @@ function gateOf({ expect = {}, expectText, expectMatch, expectTool, passRate }: 
   if (expectations.length > 0) return { expectations, isWaivable: false };
   if (passRate !== undefined) throw new UserError('--pass-rate needs something to pass; add --expect');
   return undefined;
-}
-
-/** What is written must neither replace the dataset nor become part of it. */
-function refuseOverlap(source: string, flag: string, path: string | undefined): void {
-  if (path === undefined) return;
-  const target = realPathOf(resolve(path));
-  const failedTwin = source.replace(/\.failed(?=(\.flat)?\.\w+$)/i, '');
-  const isInside = target.startsWith(source + sep) && !isClutter(relative(source, target).replaceAll(sep, '/'));
-  if (target === source || target === failedTwin || isInside) {
-    throw new UserError(`--${flag} ${path} would write over or into the dataset; name another place`);
-  }
-}
-
-/** Follows links as far as the path exists. */
-function realPathOf(path: string): string {
-  return existsSync(path) ? realpathSync(path) : join(realPathOf(dirname(path)), basename(path));
 }

@@ -1,5 +1,6 @@
 import { Option } from 'commander';
 import {
+  answerOptions,
   batchApiOptions,
   budgetOptions,
   datasetOptions,
@@ -8,6 +9,7 @@ import {
   freshOption,
   paceOptions,
   quotaOptions,
+  reuseOptions,
   tickOption,
   variableOption,
 } from '../batch-options';
@@ -24,6 +26,8 @@ interface Definition {
   // biome-ignore lint/suspicious/noExplicitAny: commander parses each command's own arguments and flags
   load(): Promise<(...argumentsAndFlags: any[]) => Promise<boolean>>;
 }
+
+const NO_ANSWER = 'When a reply is no answer:';
 
 const json = (what: string): Option => new Option('--json', `print ${what} as JSON`);
 const open = (): Option => new Option('--open', "show the run's report in the browser");
@@ -43,6 +47,7 @@ export const COMMANDS: Definition[] = [
       new Option('--show-sensitive', 'print sensitive answers too'),
       json('the answers, keyed by construct path,'),
       junit(),
+      ...grouped(NO_ANSWER, answerOptions()),
       ...grouped('Another endpoint:', endpointOptions()),
       ...grouped('For each job:', [...jobOptions(), open()]),
     ],
@@ -68,11 +73,12 @@ export const COMMANDS: Definition[] = [
       ),
       variableOption(),
       stateOption(),
-      freshOption(),
+      ...reuseOptions(),
       json('the summary'),
       junit(),
       open(),
       ...grouped('Rows:', [...datasetOptions(), firstOption()]),
+      ...grouped(NO_ANSWER, answerOptions()),
       ...grouped('Money:', budgetOptions()),
       ...grouped('The cost in advance:', [
         new Option('--plan', 'show the requests, tokens and cost, and send nothing'),
@@ -104,6 +110,7 @@ export const COMMANDS: Definition[] = [
       ...printOptions(),
       ...grouped('Against a deployment (with --region for its Region):', deployedOptions()),
       ...grouped('For each job:', jobOptions()),
+      ...grouped(NO_ANSWER, answerOptions()),
       ...grouped("The time at a quota (default: the job's limits):", quotaOptions()),
       ...grouped('Another endpoint:', endpointOptions()),
     ],
@@ -177,7 +184,7 @@ function jobOptions(): Option[] {
   return [
     firstOption(),
     variableOption(),
-    freshOption(),
+    ...reuseOptions(),
     tickOption(),
     new Option('--dataset <path>', "a local file or folder in place of the job's dataset"),
     ...budgetOptions(),

@@ -1,10 +1,10 @@
-import type { Entry } from '../../core/contracts/assembly';
 import type { Forecast } from '../../core/engine/estimate/forecast';
 import { refuseStrayJobFlags } from '../app/jobs';
 import { loadApp } from '../app/load';
 import { withOverrides } from '../app/overrides';
 import { select } from '../app/select';
 import { SlotValues } from '../app/values';
+import type { AnswerFlags } from '../batch-options';
 import type { AppFlags, EndpointFlags } from '../options';
 import type { DeployedFlags } from '../plan/deployed-ledgers';
 import { type Ledgers, localLedgers } from '../plan/ledgers';
@@ -12,7 +12,13 @@ import type { PrintFlags } from '../plan/options';
 import { Planner, type PlannerFlags } from '../plan/planner';
 import { printPlan } from '../plan/print';
 
-export interface PlanFlags extends AppFlags, EndpointFlags, DeployedFlags, PrintFlags, Omit<PlannerFlags, 'readsAws'> {
+export interface PlanFlags
+  extends AppFlags,
+    AnswerFlags,
+    EndpointFlags,
+    DeployedFlags,
+    PrintFlags,
+    Omit<PlannerFlags, 'readsAws'> {
   readonly state: string;
 }
 
@@ -20,7 +26,7 @@ export async function plan(path: string | undefined, flags: PlanFlags): Promise<
   const all = await loadApp(flags);
   // With --deployed, --region says where the stack is.
   const target = flags.deployed ? { ...flags, region: undefined } : flags;
-  const entries = select(all, path).map((entry) => ({ ...entry, spec: withOverrides(entry.spec, target) }) as Entry);
+  const entries = select(all, path).map((entry) => withOverrides(entry, target));
   refuseStrayJobFlags(entries, flags);
   const values = new SlotValues(flags.set);
   values.refuseUnknown(all);

@@ -1,9 +1,10 @@
 import type { JobFlags } from '../app/jobs';
 import type { SlotValues } from '../app/values';
+import type { AnswerFlags } from '../batch-options';
 import type { AppFlags, EndpointFlags } from '../options';
 import type { JUnitFile } from '../runs/junit';
 
-export interface RunFlags extends AppFlags, EndpointFlags, JobFlags {
+export interface RunFlags extends AppFlags, AnswerFlags, EndpointFlags, JobFlags {
   readonly state: string;
   readonly sample?: boolean;
   readonly showSensitive?: boolean;

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { JobEntry } from '../../core/contracts/assembly';
+import type { JobSpec } from '../../core/contracts/job';
 import type { ResultFormat, RunSpec } from '../../core/contracts/run';
 import type { Dataset } from '../../core/datasets/dataset';
 import { requestMaker } from '../../core/engine/prepare/requests';
@@ -25,19 +26,22 @@ const RESULT_NAMES: Readonly<Record<ResultFormat, string>> = {
   csv: 'results.csv',
 };
 
+export function resultsOf({ name, resultFormat }: JobSpec, state: string): string {
+  return join(state, jobRoot(name), RESULT_NAMES[resultFormat]);
+}
+
 /** Runs a job here, with its own budget. It delivers nothing, and leaves the deployed job's files alone. */
 export async function runJobEntry(entry: JobEntry, { values, flags, junit }: RunContext): Promise<EntryReport> {
   const { job, settings, dataset } = await loadJob(entry, values, flags);
   if (flags.sample) return sampled(settings.spec, dataset);
 
-  const root = jobRoot(job.name);
   let answer: Answer | undefined;
   const { summary, files } = await runHere({
     settings,
     dataset,
     title: entry.path,
-    store: openState(flags.state, root),
-    out: join(flags.state, root, RESULT_NAMES[job.resultFormat]),
+    store: openState(flags.state, jobRoot(job.name)),
+    out: resultsOf(job, flags.state),
     async onRows(rows) {
       if (!dataset && rows[0]?.reply) answer = readAnswer(JSON.parse(rows[0].reply));
       await junit?.add(entry.path, rows.map(caseOfRow));

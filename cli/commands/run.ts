@@ -6,10 +6,12 @@ import { withOverrides } from '../app/overrides';
 import { prerequisitesOf, select } from '../app/select';
 import { SlotValues } from '../app/values';
 import { JUnitFile } from '../runs/junit';
+import { inputsOf, type NamedPaths, outputsOf, refuseOverwrites } from '../runs/overwrites';
+import { resultPaths } from '../runs/run-here';
 import { complain, indent, inert, paint, printJson, warn } from '../terminal';
 import { runCompletionEntry } from './run-completion';
 import type { EntryReport, RunContext, RunFlags } from './run-context';
-import { runJobEntry } from './run-job';
+import { resultsOf, runJobEntry } from './run-job';
 
 export async function run(path: string | undefined, flags: RunFlags): Promise<boolean> {
   const all = await loadApp(flags);
@@ -17,6 +19,7 @@ export async function run(path: string | undefined, flags: RunFlags): Promise<bo
   const values = new SlotValues(flags.set);
   values.refuseUnknown(all);
   values.demand(entries);
+  checkOutputs(entries, flags);
 
   const context = { flags, values, junit: flags.junit === undefined ? undefined : new JUnitFile(flags.junit) };
   const reports = new Map<string, EntryReport>();
@@ -35,15 +38,27 @@ export async function run(path: string | undefined, flags: RunFlags): Promise<bo
 
 /** What to run, in order, pointed at the endpoint that the flags name. */
 function runnable(all: Entry[], path: string | undefined, flags: RunFlags): Entry[] {
-  const target = flags.sample ? { baseUrl: 'https://sample.invalid' } : flags;
   const entries = select(all, path)
     .map((entry) => (entry.kind === 'job' ? forThisMachine(entry, flags) : entry))
-    .map((entry) => ({ ...entry, spec: withOverrides(entry.spec, target) }) as Entry);
+    .map((entry) => withOverrides(entry, flags));
   const jobs = entries.filter((entry) => entry.kind === 'job');
   refuseStrayJobFlags(entries, flags);
   const skipped = path === undefined ? jobs.filter(needsAws) : [];
   for (const job of skipped) warn(`${job.path} is skipped, as its data is in AWS; name it to run it`);
   return entries.filter((entry) => !skipped.some((job) => job === entry));
+}
+
+function checkOutputs(entries: Entry[], flags: RunFlags): void {
+  const jobs = entries.filter((entry) => entry.kind === 'job');
+  const inputs: NamedPaths = [
+    ...['cdk.json', 'cdk.context.json'].map((file): NamedPaths[0] => [file, file]),
+    ...jobs.map((job): NamedPaths[0] => ['the dataset', job.localDataset]),
+    ...inputsOf(flags),
+  ];
+  refuseOverwrites(inputs, [
+    ...outputsOf(flags),
+    ...jobs.flatMap((job) => resultPaths(`the results of ${job.path}`, resultsOf(job.spec, flags.state))),
+  ]);
 }
 
 async function runEntry(entry: Entry, failed: Entry | undefined, context: RunContext): Promise<EntryReport> {

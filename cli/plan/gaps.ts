@@ -1,7 +1,9 @@
+import type { AnswerSettings } from '../../core/contracts/answer-settings';
 import type { Entry, SlotSource } from '../../core/contracts/assembly';
 import { slotsIn } from '../../core/contracts/slots';
 import type { Estimate } from '../../core/engine/estimate/estimate';
 import { UNKNOWN, UNKNOWN_COST } from '../../core/engine/estimate/estimate';
+import type { EndpointSpec } from '../../core/providers/endpoints/spec';
 import type { SlotValues } from '../app/values';
 
 /** One token, and more bytes than a token of an ordinary answer has. */
@@ -37,9 +39,7 @@ export class Gaps {
   public close<Each extends Entry>(entry: Each, values: SlotValues, caps: Map<string, number | undefined>): Each {
     const known = values.of(entry);
     const slots = { ...entry.slots };
-    // Credentials change neither a request nor its price.
-    const { baseUrl, deployment, apiVersion, region } = entry.spec.endpoint;
-    for (const id of slotsIn({ ...entry.spec, endpoint: [baseUrl, deployment, apiVersion, region], gate: undefined })) {
+    for (const id of slotsIn(whatIsPriced(entry))) {
       const source = entry.slots[id];
       if (source && known[id] === undefined) slots[id] = { kind: 'constant', value: this.standIn(source, caps) };
     }
@@ -77,4 +77,16 @@ export class Gaps {
   private withLabels(text: string): string {
     return [...this.padded].reduce((shown, [standIn, label]) => shown.replaceAll(standIn, () => label), text);
   }
+}
+
+/** Credentials change neither a request nor its price. */
+function whatIsPriced(entry: Entry): unknown {
+  const addressOf = (endpoint?: EndpointSpec): unknown =>
+    endpoint && [endpoint.baseUrl, endpoint.deployment, endpoint.apiVersion, endpoint.region];
+  const withAddresses = (settings: AnswerSettings): object => ({
+    ...settings,
+    fallbacks: settings.fallbacks?.map((fallback) => ({ ...fallback, endpoint: addressOf(fallback.endpoint) })),
+  });
+  const spec = entry.kind === 'job' ? { ...entry.spec, run: withAddresses(entry.spec.run) } : withAddresses(entry.spec);
+  return { ...spec, endpoint: addressOf(entry.spec.endpoint), gate: undefined };
 }

@@ -1,4 +1,5 @@
-import { accessSync, constants, existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, rmSync, statSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import type { Dataset } from '../../core/datasets/dataset';
 import { runLocally } from '../../core/engine/local/run-locally';
@@ -14,6 +15,7 @@ import type { Store } from '../../core/storage/store';
 import { readSecretHere } from '../secrets';
 import { warn } from '../terminal';
 import { withInterrupts } from './interrupts';
+import type { NamedPaths } from './overwrites';
 import { Progress } from './progress';
 
 const EXTENSION = /(\.flat)?\.\w+$/i;
@@ -35,10 +37,23 @@ export interface RunOutput {
   readonly files: { readonly results: string; readonly failed?: string; readonly report?: string };
 }
 
+const failedRowsPath = (out: string): string => out.replace(EXTENSION, '.failed$&');
+const reportPath = (out: string): string => out.replace(EXTENSION, '.report.html');
+
+/** Every file that a run with these results writes or removes. */
+export function resultPaths(name: string, out: string): NamedPaths {
+  formatOfPath(out);
+  return [
+    [name, out],
+    [`the failed rows' file ${failedRowsPath(out)}`, failedRowsPath(out)],
+    [`the report ${reportPath(out)}`, reportPath(out)],
+  ];
+}
+
 /** Runs a dataset in this process, with progress on stderr. */
 export async function runHere({ store, out, title, onRows, settings, dataset }: RunHere): Promise<RunOutput> {
   const format = formatOfPath(out);
-  const failed = out.replace(EXTENSION, '.failed$&');
+  const failed = failedRowsPath(out);
   checkWritable(out);
   const progress = new Progress();
   let report: string | undefined;
@@ -57,9 +72,7 @@ export async function runHere({ store, out, title, onRows, settings, dataset }: 
           async onFinished(files, prepared, summary) {
             progress.clear();
             const options = { title, attempt: 1, showText: true };
-            report = await writeReport(out.replace(EXTENSION, '.report.html'), () =>
-              reportPage(files, prepared, summary, options),
-            );
+            report = await writeReport(reportPath(out), () => reportPage(files, prepared, summary, options));
           },
         }),
     );
@@ -74,11 +87,12 @@ export async function runHere({ store, out, title, onRows, settings, dataset }: 
 /** Returns the path if it wrote the page. The results are paid for, so a failure here only warns. */
 async function writeReport(path: string, makePage: () => Promise<string>): Promise<string | undefined> {
   try {
-    // An earlier run's page must not pass for this one's.
-    rmSync(path, { force: true });
-    writeFileSync(path, await makePage());
+    const { store, key } = placeOf(path);
+    await store.write(key, await makePage());
     return path;
   } catch (error) {
+    // An earlier run's page must not pass for this one's.
+    await rm(path, { force: true }).catch(() => {});
     warn(`The results are written, but the report ${path} is not: ${messageOf(error)}`);
     return undefined;
   }

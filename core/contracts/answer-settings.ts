@@ -23,8 +23,7 @@ export interface AnswerSettings {
   readonly fallbacks?: FallbackSpec[];
 }
 
-export const DEFAULT_REPAIRS = 1;
-export const MAX_REPAIRS = 5;
+export { DEFAULT_REPAIRS, MAX_REPAIRS } from './repairs';
 
 /** Throws, naming the fallback, if it cannot take the request. Text that matches `deferred` is checked once it is known. */
 export function checkFallback(

@@ -65,7 +65,7 @@ class FileReader {
     const read = isTextFormat(format)
       ? (file: SourceFile, inFile: ReadContext) => this.readText(file, format, inFile)
       : format === 'xlsx'
-        ? (await import('./xlsx/workbook')).readWorkbook
+        ? (await import('./workbook')).readWorkbook
         : (await import('./parquet')).readParquet;
     for (const file of files) yield* withPartition(file.name, context, (inFile) => read(file, inFile));
   }

@@ -27,6 +27,17 @@ export function numberInRange<Value extends number | undefined>(
   throw new UserError(`${name} is ${value}; use a number from ${min}${max === undefined ? '' : ` to ${max}`}`);
 }
 
+export function wholeNumberInRange<Value extends number | undefined>(
+  name: string,
+  value: Value,
+  min: number,
+  max: number,
+): Value {
+  if (value !== undefined && !Number.isInteger(value) && !Token.isUnresolved(value))
+    throw new UserError(`${name} is ${value}; use a whole number`);
+  return numberInRange(name, value, min, max);
+}
+
 export function secondsInRange(name: string, duration: Duration, min: Duration, max?: Duration): number {
   const seconds = duration.isUnresolved() ? Number.NaN : Math.ceil(duration.toSeconds({ integral: false }));
   if (seconds >= min.toSeconds() && seconds <= (max?.toSeconds() ?? seconds)) return seconds;

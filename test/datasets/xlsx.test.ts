@@ -1,13 +1,5 @@
 import { fileOf, fixture, read, rowsOf, userError, valuesOf, zipOf } from './support';
 
-// It is an ES module, which jest's configuration does not transform.
-jest.mock('saxen', () => {
-  const source = require('node:fs').readFileSync(require.resolve('saxen'), 'utf8');
-  const module = { exports: {} };
-  new Function('module', require('esbuild').transformSync(source, { format: 'cjs' }).code)(module);
-  return module.exports;
-});
-
 const VALUES = {
   text: ' 007 <é> & "😀"\nnext',
   count: 42,

@@ -6,7 +6,7 @@ import { openNames, requiredNames, suppliedNames } from '../../../core/contracts
 import { checkHeader } from '../../../core/datasets/header';
 import { UserError } from '../../../core/errors';
 import { checkBatchApi, checkBatchRequest, LONGEST_WAIT_SECONDS } from '../../../core/providers/endpoints/batch-api';
-import { checkBudget, priceOf } from '../../../core/providers/prices/lookup';
+import { checkBudget, priceOf, unpricedPart } from '../../../core/providers/prices/lookup';
 import type { ChatRequest } from '../../../core/request/schema';
 import { jobRoot } from '../../../core/storage/layout';
 import type { CompletionJobProps } from '../../completion-job-props';
@@ -95,6 +95,15 @@ function checkBudgets({ dataset, budget }: CompletionJobProps, spec: JobSpec, re
   const hasPrice = (): unknown => isPriceDeferred || priceOf({ ...spec.run, endpoint: spec.endpoint }, request);
   for (const limits of [spec.run.budget, spec.monthlyBudget ?? {}])
     checkBudget(limits, request, spec.run.maxInputTokens, hasPrice);
+  if ((spec.run.budget.usd ?? spec.monthlyBudget?.usd) === undefined) return;
+  for (const { model, endpoint = spec.endpoint, price } of spec.run.fallbacks ?? []) {
+    const asked = { ...request, model };
+    if (DEFERRED.test(`${endpoint.baseUrl} ${model} ${request.service_tier}`) || priceOf({ endpoint, price }, asked))
+      continue;
+    throw new UserError(
+      `A budget in dollars needs a price for each fallback, and none is known for ${unpricedPart(asked)}; add price to that fallback, or budget in tokens`,
+    );
+  }
 }
 
 function checkBatching({ endpoint, run: { batchApi }, retentionSeconds }: JobSpec, request: ChatRequest): void {

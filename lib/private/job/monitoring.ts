@@ -81,7 +81,7 @@ export function addDashboard(job: MonitoredJob): cloudwatch.Dashboard {
       ],
       [
         graph('Runs', runs),
-        graph('Rows', [rows]),
+        graph('Rows', [rows, job.metricFallbackAnswers({ label: 'Answered by a fallback', color: Color.ORANGE })]),
         graph('Failures', [job.metricFailedRows({ label: 'Rows failed', color: Color.RED })]),
       ],
       [

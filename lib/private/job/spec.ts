@@ -1,4 +1,4 @@
-import { Duration, Token } from 'aws-cdk-lib';
+import { Duration } from 'aws-cdk-lib';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
@@ -7,15 +7,14 @@ import type { ResultFormat } from '../../../core/contracts/run';
 import type { ScheduleSpec } from '../../../core/contracts/schedule';
 import { SLOT } from '../../../core/contracts/slots';
 import { PLACEHOLDER } from '../../../core/contracts/templates';
-import { UserError } from '../../../core/errors';
 import { mapValues } from '../../../core/json';
-import type { Price } from '../../../core/providers/prices/rates';
-import type { ModelPrice } from '../../budget';
 import type { CompletionJobProps } from '../../completion-job-props';
+import { answerSettingsOf } from '../answer-settings';
 import { buildDeclaration, type Declaration, ledgerName } from '../declaration';
 import { gateSpecOf } from '../gate';
+import { priceSpecOf } from '../price';
 import type { Slots } from '../slots';
-import { numberInRange, secondsInRange } from '../validation';
+import { numberInRange, secondsInRange, wholeNumberInRange } from '../validation';
 import { batchApiSpecOf } from './batch-api';
 
 /** Matches text that is known only at deploy time or at run time. */
@@ -41,8 +40,6 @@ export function jobSpecOf(
     retention,
     limits,
   } = props;
-  if (!Number.isInteger(lanes) && !Token.isUnresolved(lanes))
-    throw new UserError(`lanes is ${lanes}; use a whole number`);
 
   const name = ledgerName(scope, props);
   const run = slots.extract({
@@ -52,12 +49,14 @@ export function jobSpecOf(
     carry: props.carry,
     passRate: numberInRange('passRate', props.passRate, 0, 1),
     tolerance: props.tolerance?._spec,
+    dedupe: props.dedupe,
+    retryFailed: props.retryFailed,
     allowEmpty: props.dataset?._options.allowEmpty,
     budget: props.budget?._limits ?? {},
-    price: props.price && priceOf(props.price),
+    price: props.price && priceSpecOf(props.price),
     maxInputTokens: numberInRange('maxInputTokens', props.maxInputTokens, 1),
     batchApi: props.batchApi && batchApiSpecOf(scope, props.batchApi, { name, worker, bucket, declaration }),
-    lanes: numberInRange('lanes', lanes, 1, MAX_LANES),
+    lanes: wholeNumberInRange('lanes', lanes, 1, MAX_LANES),
     limits: limits && mapValues({ ...limits }, (limit, name) => numberInRange(`limits.${name}`, limit, 1)),
     timeoutSeconds: secondsInRange('timeout', timeout, Duration.seconds(1), Duration.minutes(10)),
   });
@@ -75,21 +74,13 @@ export function jobSpecOf(
     reportShowsText: props.reportShowsText ?? false,
   });
   const gate = gateSpecOf(props, request, slots, DEFERRED);
+  const answerSettings = answerSettingsOf(scope, props, { slots, declaration, caller: worker }, DEFERRED);
   return {
     declaration,
-    spec: { name, endpoint, properties, run: { ...run, gate }, ...jobSettings },
+    spec: { name, endpoint, properties, run: { ...run, gate, ...answerSettings }, ...jobSettings },
   };
 }
 
 export function scheduleOf({ schedule }: CompletionJobProps): ScheduleSpec | undefined {
   return schedule && { expression: schedule.expressionString, timeZone: schedule.timeZone?.timezoneName ?? 'Etc/UTC' };
-}
-
-function priceOf(price: ModelPrice): Price {
-  return {
-    input: numberInRange('price.inputPerMillion', price.inputPerMillion, 0),
-    output: numberInRange('price.outputPerMillion', price.outputPerMillion, 0),
-    cacheRead: numberInRange('price.cachedInputPerMillion', price.cachedInputPerMillion, 0),
-    perRequest: numberInRange('price.perRequest', price.perRequest, 0),
-  };
 }

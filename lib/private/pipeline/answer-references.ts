@@ -3,6 +3,7 @@ import { UserError } from '../../../core/errors';
 import type { CompletionJob } from '../../completion-job';
 import { checkAttribute } from '../attributes';
 import { withConstructPath } from '../validation';
+import { isConfinedField } from './confined-fields';
 
 /** Records which parts of a job's answer later actions use. Each method returns the output variable's name. */
 export class AnswerReferences {
@@ -13,6 +14,12 @@ export class AnswerReferences {
 
   public get spec(): ActionSpec['reads'] {
     return { content: this.readsContent, fields: [...this.fields] };
+  }
+
+  /** The variables that are read, and whose text no schema confines to what is safe to paste. */
+  public get freeText(): string[] {
+    const fields = [...this.fields].filter((path) => !isConfinedField(this.job._request, path));
+    return [...(this.readsContent ? [OUTPUTS.content] : []), ...fields.map(fieldVariable)];
   }
 
   public content(): string {

@@ -1,16 +1,16 @@
 import { posix } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { messageOf, UserError } from '../../errors';
-import { listNames } from '../../json';
-import { namesFor } from '../columns';
-import { LIMITS, ROW_TOO_LARGE, sizeInWords } from '../limits';
-import type { ReadContext, Row, RowContent, SourceFile } from '../rows';
-import { TableColumns } from '../table-columns';
-import { findHeader, HEAD_LINES } from '../table-header';
-import { OfficeZip } from '../zip';
-import { SheetListener, type SheetRow, sharedStrings, UNCALCULATED } from './cells';
-import { numberReaders } from './numbers';
-import { type Attributes, elementsOf, parseXml } from './xml';
+import { messageOf, UserError } from '../errors';
+import { listNames } from '../json';
+import { namesFor } from './columns';
+import { LIMITS, ROW_TOO_LARGE, sizeInWords } from './limits';
+import type { ReadContext, Row, RowContent, SourceFile } from './rows';
+import { TableColumns } from './table-columns';
+import { findHeader, HEAD_LINES } from './table-header';
+import { SheetListener, type SheetRow, sharedStrings, UNCALCULATED } from './xlsx/cells';
+import { numberReaders } from './xlsx/numbers';
+import { type Attributes, elementsOf, parseXml } from './xlsx/xml';
+import { OfficeZip } from './zip';
 
 /** For the list of sheets, and the styles. */
 const SMALL_PART_BYTES = 32 * 2 ** 20;

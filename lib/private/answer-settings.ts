@@ -1,0 +1,62 @@
+import { isDeepStrictEqual } from 'node:util';
+import type * as iam from 'aws-cdk-lib/aws-iam';
+import type { IConstruct } from 'constructs';
+import {
+  type AnswerSettings,
+  checkFallback,
+  type FallbackSpec,
+  MAX_REPAIRS,
+} from '../../core/contracts/answer-settings';
+import { SLOT } from '../../core/contracts/slots';
+import { PLACEHOLDER } from '../../core/contracts/templates';
+import { UserError } from '../../core/errors';
+import type { JsonObject } from '../../core/json';
+import { checkEndpoint } from '../../core/providers/endpoints/check-endpoint';
+import { respell } from '../../core/request/respell';
+import type { CompletionOptions } from '../chat-completion';
+import type { Declaration } from './declaration';
+import { priceSpecOf } from './price';
+import type { Slots } from './slots';
+import { wholeNumberInRange } from './validation';
+
+/** Checks the repairs and fallbacks, and allows `caller` to call each fallback. */
+export function answerSettingsOf(
+  scope: IConstruct,
+  props: CompletionOptions,
+  { slots, declaration, caller }: { slots: Slots; declaration: Declaration; caller: iam.IGrantable },
+  deferred: RegExp = SLOT,
+): AnswerSettings {
+  const fallbacks = (props.fallbacks ?? []).map(({ model, endpoint, price }, index): FallbackSpec => {
+    const name = `fallbacks[${index}]`;
+    if (!model || PLACEHOLDER.test(model))
+      throw new UserError(`${name}.model is empty or a template; give a model's name`);
+    const spec = slots.extract({
+      model,
+      endpoint: endpoint?._spec(scope),
+      price: price && priceSpecOf(price, `${name}.price`),
+    });
+    if (spec.endpoint) checkEndpoint(spec.endpoint, SLOT);
+    checkFallback(declaration.endpoint, spec, declaration.request, deferred);
+    const dropped = droppedDefault(slots.extract(endpoint?._defaults), slots.extract(props.properties), declaration);
+    if (dropped) {
+      throw new UserError(
+        `${name}.endpoint has a default for ${dropped}, but a fallback gets the first choice's request; set ${dropped} in properties, or remove that default`,
+      );
+    }
+    (endpoint ?? props.endpoint).grantInvoke(caller, model);
+    return spec;
+  });
+  return {
+    repairs: slots.extract(wholeNumberInRange('repairs', props.repairs, 0, MAX_REPAIRS)),
+    acceptTruncated: props.acceptTruncated,
+    fallbacks: fallbacks.length > 0 ? fallbacks : undefined,
+  };
+}
+
+/** A default that the user's properties do not override, and that the request does not have already. */
+function droppedDefault(defaults: JsonObject | undefined, typed: JsonObject, { request }: Declaration) {
+  const own = respell(typed, []);
+  const isDropped = ([name, value]: [string, unknown]): boolean =>
+    name !== 'model' && !(name in own) && !isDeepStrictEqual(value, (request as JsonObject)[name]);
+  return Object.entries(respell(defaults ?? {}, [])).find(isDropped)?.[0];
+}
