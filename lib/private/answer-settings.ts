@@ -13,16 +13,23 @@ import { UserError } from '../../core/errors';
 import type { JsonObject } from '../../core/json';
 import { checkEndpoint } from '../../core/providers/endpoints/check-endpoint';
 import { respell } from '../../core/request/respell';
-import type { CompletionOptions } from '../chat-completion';
+import type { Fallback } from '../fallback';
+import type { ModelEndpoint } from '../model-endpoint';
 import type { Declaration } from './declaration';
 import { priceSpecOf } from './price';
 import type { Slots } from './slots';
 import { wholeNumberInRange } from './validation';
 
+interface AnswerProps extends Omit<AnswerSettings, 'fallbacks'> {
+  readonly endpoint: ModelEndpoint;
+  readonly properties: JsonObject;
+  readonly fallbacks?: Fallback[];
+}
+
 /** Checks the repairs and fallbacks, and allows `caller` to call each fallback. */
 export function answerSettingsOf(
   scope: IConstruct,
-  props: CompletionOptions,
+  props: AnswerProps,
   { slots, declaration, caller }: { slots: Slots; declaration: Declaration; caller: iam.IGrantable },
   deferred: RegExp = SLOT,
 ): AnswerSettings {
