@@ -7,6 +7,7 @@ import { ROOT } from './measure.mjs';
 const ALL = [
   'quota',
   'cpu',
+  'recovery',
   'scale',
   'formats',
   'adapters',

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { readSecret } from '../aws/secrets';
-import { MAX_REPAIRS } from '../contracts/answer-settings';
+import { MAX_REPAIRS } from '../contracts/repairs';
 import { describeIssues, UserError } from '../errors';
 import { isObject, type JsonObject, mapValues } from '../json';
 import type { SecretReader } from '../providers/auth/ports';

@@ -1,4 +1,5 @@
-import { type AnswerSettings, DEFAULT_REPAIRS, type FallbackSpec } from '../contracts/answer-settings';
+import type { AnswerSettings, FallbackSpec } from '../contracts/answer-settings';
+import { DEFAULT_REPAIRS } from '../contracts/repairs';
 import type { EndpointSpec } from '../providers/endpoints/spec';
 import { ledgerKeys } from './ledger-key';
 

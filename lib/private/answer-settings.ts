@@ -1,12 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type { IConstruct } from 'constructs';
-import {
-  type AnswerSettings,
-  checkFallback,
-  type FallbackSpec,
-  MAX_REPAIRS,
-} from '../../core/contracts/answer-settings';
+import { type AnswerSettings, checkFallback, type FallbackSpec } from '../../core/contracts/answer-settings';
+import { MAX_REPAIRS } from '../../core/contracts/repairs';
 import { SLOT } from '../../core/contracts/slots';
 import { PLACEHOLDER } from '../../core/contracts/templates';
 import { UserError } from '../../core/errors';

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { echo, numbered, promptOf, until, useBatch } from '../support/batch';
+import { numbered, until, useBatch } from '../support/batch';
 import { startCli } from '../support/cli';
-import { fails } from '../support/fake-model';
+import { fails, says } from '../support/fake-model';
 import { seededRandom } from '../support/random';
 
 const ROWS = 100_000;
@@ -12,6 +12,7 @@ const TOKENS_PER_ANSWER = 17;
 /** The budget rises by this much with each kill, so that it is reached again and again, and never covers every row. */
 const BUDGET_STEP = 30_000;
 const desk = useBatch();
+const answerTo = (prompt) => JSON.stringify({ text: `Re: ${prompt}` });
 
 function storedPrompts() {
   const files = readdirSync(join(desk.folder, 'state'), { recursive: true, withFileTypes: true });
@@ -23,34 +24,37 @@ function storedPrompts() {
   );
 }
 
-test('through 50 kills, 10% server faults and a failing store, no row is lost, no stored answer is bought again, and the budget holds', async () => {
+test('through 50 kills, 10% server faults, malformed replies, outages and a failing store, no row is lost, no stored answer is bought again, and the budget holds', async () => {
   const random = seededRandom(50);
   const texts = numbered(ROWS);
   const boughtAgain: string[] = [];
   let stored = new Set();
   let billed = 0;
   desk.rows(texts);
-  desk.model.reply(async (request) => {
+  desk.properties({ ResponseFormat: { json_schema: { name: 'answer', schema: { type: 'object' } } } });
+  desk.model.reply(async ({ body: { model, messages } }) => {
     desk.model.requests.length = 0;
-    if (stored.has(promptOf(request))) boughtAgain.push(promptOf(request));
+    const [{ content: prompt }] = messages;
+    if (stored.has(prompt)) boughtAgain.push(prompt);
+    // The first model is down for a part of every ten thousand calls.
+    if (model === 'gpt-4o-mini' && billed % 170_000 > 140_000) return fails(503);
     const fate = random();
     if (fate < 0.05) return fails(500);
     billed += TOKENS_PER_ANSWER;
     await sleep(random() * 40);
-    return fate < 0.075 ? { reset: true } : fate < 0.1 ? { body: '{"id":' } : echo(request);
+    if (fate < 0.1) return fate < 0.075 ? { reset: true } : { body: '{"id":' };
+    return says(fate < 0.2 ? 'Malformed' : answerTo(prompt));
   });
+  const flagsForAll = ['--state', 'state', '--json', '--fallback-model', 'gpt-4.1-mini', '--repairs', '4'];
   const start = (share, ...flags) =>
-    startCli(
-      ['batch', 'in.csv', '--properties', 'p.json', '--out', 'out.flat.jsonl', '--state', 'state', '--json', ...flags],
-      {
-        cwd: desk.folder,
-        env: {
-          OPENAI_BASE_URL: desk.model.baseUrl,
-          FAILING_SHARE: share,
-          NODE_OPTIONS: `--import=${join(__dirname, 'failing-disk.mjs')}`,
-        },
+    startCli(['batch', 'in.csv', '--properties', 'p.json', '--out', 'out.flat.jsonl', ...flagsForAll, ...flags], {
+      cwd: desk.folder,
+      env: {
+        OPENAI_BASE_URL: desk.model.baseUrl,
+        FAILING_SHARE: share,
+        NODE_OPTIONS: `--import=${join(__dirname, 'failing-disk.mjs')}`,
       },
-    );
+    });
   let budget = 0;
 
   for (let kills = 0; kills < KILLS; ) {
@@ -74,6 +78,6 @@ test('through 50 kills, 10% server faults and a failing store, no row is lost, n
 
   stored = storedPrompts();
   expect((await start(0).finished).json).toMatchObject({ status: 'succeeded', succeeded: ROWS });
-  expect(desk.contents()).toEqual(texts.map((text) => `Re: ${text}`));
+  expect(desk.contents()).toEqual(texts.map(answerTo));
   expect(boughtAgain).toEqual([]);
 }, 1_800_000);

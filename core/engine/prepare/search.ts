@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { pMapIterable } from 'p-map';
-import { type AnswerSettings, DEFAULT_REPAIRS } from '../../contracts/answer-settings';
+import type { AnswerSettings } from '../../contracts/answer-settings';
+import { DEFAULT_REPAIRS } from '../../contracts/repairs';
 import { withBareContent } from '../../providers/protocols/decode';
 import { isRowsOwn } from '../../providers/replies/failures';
 import type { Catalog, RunTraits } from '../../storage/catalog';

@@ -1,4 +1,5 @@
-import { type AnswerSettings, DEFAULT_REPAIRS } from '../../contracts/answer-settings';
+import type { AnswerSettings } from '../../contracts/answer-settings';
+import { DEFAULT_REPAIRS } from '../../contracts/repairs';
 import type { Decoded } from '../../providers/protocols/protocol';
 import { endedAtCap } from '../../providers/replies/check-answer';
 import { type AnsweringSpec, fallbackId, type Origin } from '../../storage/origin';
