@@ -68,7 +68,7 @@ export function refuseStrayJobFlags(entries: Entry[], flags: JobFlags): void {
   const { budgetUsd, budgetTokens, fresh, first, dedupe, retryFailed } = flags;
   if (jobs.length === 0 && (budgetUsd ?? budgetTokens ?? fresh ?? first ?? dedupe ?? retryFailed) !== undefined) {
     throw new UserError(
-      'Budgets, --fresh, --dedupe, --retry-failed and --first apply to jobs, and none is selected; a ChatCompletion is bounded by MaxTokens and asked afresh by its revision',
+      'Budgets, --fresh and --first apply to jobs, as do --dedupe and --retry-failed, and none is selected; a ChatCompletion is bounded by MaxTokens and asked afresh by its revision',
     );
   }
   if (flags.dataset && jobs.filter((job) => job.spec.dataset).length !== 1) {

@@ -23,8 +23,6 @@ export interface AnswerSettings {
   readonly fallbacks?: FallbackSpec[];
 }
 
-export { DEFAULT_REPAIRS, MAX_REPAIRS } from './repairs';
-
 /** Throws, naming the fallback, if it cannot take the request. Text that matches `deferred` is checked once it is known. */
 export function checkFallback(
   first: EndpointSpec,

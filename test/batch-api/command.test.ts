@@ -82,7 +82,11 @@ describe('results', () => {
     const schema = { type: 'object', properties: { ok: { type: 'boolean' } }, required: ['ok'] };
     desk.properties({ ResponseFormat: { type: 'json_schema', json_schema: { name: 'v', schema } } });
     provider.answer = (line) => says(promptOf(line) === 'b' ? '{}' : '{"ok":true}');
-    expect((await run()).json).toMatchObject({ succeeded: 2, errors: [{ code: 'schema_mismatch' }], inputTokens: 36 });
+    expect((await run('--repairs', '0')).json).toMatchObject({
+      succeeded: 2,
+      errors: [{ code: 'schema_mismatch' }],
+      inputTokens: 36,
+    });
   });
 
   test('of an expired batch are kept, and only the rest is sent again', async () => {

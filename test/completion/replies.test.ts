@@ -67,7 +67,7 @@ test.each([
   ],
 ])('%s fails at once with its cause, and is not stored', async (_, reply, properties, cause) => {
   world.model.reply(reply);
-  expect((await world.deploy({ properties: asking('Hi', properties) })).reason).toMatch(cause);
+  expect((await world.deploy({ properties: asking('Hi', properties), repairs: 0 })).reason).toMatch(cause);
   expect(world.model.requests).toHaveLength(1);
   expect(storedAnswers()).toEqual([]);
 });

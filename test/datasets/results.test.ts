@@ -8,7 +8,14 @@ const FAILED = { id: '1', status: 'failed', error: { code: 'refused', message: '
 function answered(...messages) {
   const choices = messages.map((message) => ({ message, finish_reason: 'stop' }));
   const reply = JSON.stringify({ choices, usage: { prompt_tokens: 5, completion_tokens: 2, total_tokens: 7 } });
-  return { id: '1', status: 'succeeded', reply };
+  return {
+    id: '1',
+    status: 'succeeded',
+    reply,
+    model: 'm',
+    calls: 1,
+    bill: { inputTokens: 5, outputTokens: 2, usd: 0.5 },
+  };
 }
 
 const lineOf = (format, result, shape = {}) => resultWriter(format, { ...PLAIN, ...shape }).line(result);
@@ -41,7 +48,7 @@ describe('the flat format', () => {
     expect(flat(answered({ content }), { json: true, fields: ['ok', 'score', 'tags', 'order', 'note'] })).toEqual({
       ...{ id: '1', status: 'succeeded', error: null, error_code: null, content },
       ...{ ok: false, score: 1, tags: ['a'], order: '12345678901234567890', note: null },
-      ...{ finish_reason: 'stop', input_tokens: 5, output_tokens: 2 },
+      ...{ finish_reason: 'stop', input_tokens: 5, output_tokens: 2, model: 'm', calls: 1, usd: 0.5 },
     });
   });
 
@@ -80,8 +87,8 @@ describe('CSV', () => {
   test('has a byte-order mark, a header and CRLF', () => {
     const writer = resultWriter('csv', { ...PLAIN, json: true, fields: ['n', '=tags'] });
     expect(writer.header + writer.line(answered({ content: '{"n":-3,"=tags":["é"]}' }))).toBe(
-      `\uFEFFid,status,error,error_code,content,n,"'=tags",finish_reason,input_tokens,output_tokens\r\n` +
-        '1,succeeded,,,"{""n"":-3,""=tags"":[""é""]}",-3,"[""é""]",stop,5,2\r\n',
+      `\uFEFFid,status,error,error_code,content,n,"'=tags",finish_reason,input_tokens,output_tokens,model,calls,usd\r\n` +
+        '1,succeeded,,,"{""n"":-3,""=tags"":[""é""]}",-3,"[""é""]",stop,5,2,m,1,0.5\r\n',
     );
   });
 

@@ -23,7 +23,7 @@ describe('throttling', () => {
   });
 
   test.each([
-    ['that never ends', undefined, 15 * 60_000],
+    ['that never ends', undefined, 60 * 60_000],
     ['that asks for a day', 86_400_000, 0],
   ])("%s shows the provider's words, and fails the run so that it can be resumed", async (_, retryAfterMs, afterMs) => {
     const [start, run] = [Date.now(), engine.newRun()];

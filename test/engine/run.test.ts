@@ -104,7 +104,9 @@ describe('a budget', () => {
 describe('the breaker', () => {
   test('stops a run in which every row fails', async () => {
     engine.reply = () => failsAs('not_found');
-    expect((await engine.run(numbered(1000))).cause).toMatch(/^It was not_found. That was \d+ rows in a row/);
+    expect((await engine.run(numbered(1000))).cause).toMatch(
+      /^No call to first was answered: It was not_found. That was \d+ rows in a row/,
+    );
     expect(engine.calls.length).toBeLessThan(30);
   });
 

@@ -4,7 +4,7 @@ import { jsonLines } from '../support/batch';
 import { completion } from '../support/fake-model';
 
 /** A `Store` in a map. */
-export class MemoryStore {
+class MemoryStore {
   readonly objects = new Map<string, Buffer>();
   /** Sees each write first, and may throw. */
   onWrite = (_key) => {};

@@ -40,7 +40,11 @@ export function shouldRetry(
 }
 
 /** How long to wait after the `tries`-th failed try, if the first `immediate` retries need no wait. */
-export function retryDelayMs({ retryAfterMs = 0 }: Failure, tries: number, immediate: number): number {
+export function retryDelayMs(
+  { retryAfterMs = 0 }: Pick<Failure, 'retryAfterMs'>,
+  tries: number,
+  immediate: number,
+): number {
   const backoff = tries <= immediate ? 0 : Math.min(MAX_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** (tries - immediate - 1));
   return Math.max(retryAfterMs, backoff * (0.5 + Math.random() / 2));
 }

@@ -74,10 +74,9 @@ export class Throttling {
       const tooLarge: Failure = { code: 'too_large', summary: TOO_LARGE, detail: failure.detail };
       return { outcome: { headers, failure: tooLarge }, slowsPacer: false, delayMs: 0 };
     }
-    return {
-      outcome: { headers, failure: { ...failure, code: 'throttled' } },
-      slowsPacer: isBusy ? this.busyInARow >= BUSY_IN_A_ROW : !isPassedOver,
-      delayMs: isBusy || isOutsized ? retryDelayMs(failure, count, REFUSALS_BEFORE_DELAY) : 0,
-    };
+    const slowsPacer = isBusy ? this.busyInARow >= BUSY_IN_A_ROW : !isPassedOver;
+    // Where the pacer is told, it keeps to Retry-After for every call.
+    const delayMs = isBusy || isOutsized ? retryDelayMs(slowsPacer ? {} : failure, count, REFUSALS_BEFORE_DELAY) : 0;
+    return { outcome: { headers, failure: { ...failure, code: 'throttled' } }, slowsPacer, delayMs };
   }
 }

@@ -15,7 +15,8 @@ import { WorkerState } from './worker-state';
 
 const IMMEDIATE_RETRIES = 2;
 /** A lane that is throttled for this long with no answer fails its run, which can be resumed. */
-const MAX_THROTTLED_MINUTES = 15;
+const MAX_THROTTLED_MINUTES = 60;
+const STALLED_MS = 60_000;
 
 export interface LaneOptions extends Pick<ExecutorOptions, 'maxInFlight' | 'pauseAt' | 'isWaitingBilled'> {
   /** Asked at each checkpoint. */
@@ -77,7 +78,14 @@ export async function workLane(
       ...earlier?.pacers,
       ...Object.fromEntries(queues.map(([name, { pacer }]) => [name, pacer.memory()])),
     };
-    await worker.checkpoint({ chunk: rows.firstOpenChunk, pacers, surcharge: quoter.surcharge, ending });
+    // A pacer that has only been refused for a while knows no pace that is worth handing on.
+    const isStalled = Date.now() - (tally.throttling?.since ?? Date.now()) > STALLED_MS;
+    await worker.checkpoint({
+      chunk: rows.firstOpenChunk,
+      pacers: isStalled ? undefined : pacers,
+      surcharge: quoter.surcharge,
+      ending,
+    });
     onCheckpoint(tally, countsSince(reported, tally));
     reported = sumCounts([tally]);
     if (!ending && (await shouldStop())) executor.end({ kind: 'stopped' });
