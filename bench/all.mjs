@@ -10,6 +10,7 @@ const ALL = [
   'recovery',
   'scale',
   'formats',
+  'attachments',
   'adapters',
   'cold-start',
   'synth',

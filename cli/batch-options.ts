@@ -1,21 +1,29 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_REPAIRS, MAX_REPAIRS } from '../core/contracts/repairs';
 import type { Tolerance } from '../core/contracts/run';
-import { DATASET_FORMATS, type DatasetFormat } from '../core/datasets/options';
+import { DATASET_FORMATS, type DatasetOptions } from '../core/datasets/options';
+import type { JsonObject } from '../core/json';
 import type { Price } from '../core/providers/prices/rates';
 import { pairs } from './options';
 
 export interface RowFlags {
   readonly first?: number;
-  readonly var?: Record<string, string>;
+  readonly random?: number;
+  readonly seed?: number;
+  readonly var?: JsonObject;
+  readonly varFile?: Record<string, string>;
   readonly fresh?: boolean;
   readonly dedupe?: boolean;
   readonly retryFailed?: boolean;
 }
 
-export interface DatasetFlags {
-  readonly format?: DatasetFormat;
-  readonly id?: string;
+export interface ReadFlags extends DatasetOptions {
+  readonly attachmentRoot?: string;
+}
+
+export interface DatasetFlags extends ReadFlags {
+  /** False with `--no-id`. */
+  readonly id?: string | false;
   readonly carry?: string[];
   readonly tolerate?: Tolerance;
   readonly allowEmpty?: boolean;
@@ -60,18 +68,44 @@ export interface PaceFlags {
   readonly timeout: number;
 }
 
-export const firstOption = (): Option => new Option('--first <rows>', 'read only this many rows').argParser(count);
 export const freshOption = (): Option => new Option('--fresh', "ask afresh, instead of reusing earlier runs' answers");
 export const tickOption = (): Option =>
   new Option('--tick <time>', 'run as if scheduled for this time, such as 2027-01-31T02:00:00Z').argParser(time);
-export const variableOption = (): Option =>
-  new Option('--var <name=value>', 'a value for the templates; repeatable').argParser(pairs);
+
+export function variableOptions(): Option[] {
+  return [
+    new Option('--var <name=value>', 'a value for the templates; repeatable').argParser(pairs),
+    new Option('--var-file <name=file>', 'the same from a file: its text, or the data in .json or .jsonl').argParser(
+      pairs,
+    ),
+  ];
+}
+
+export function choiceOptions(): Option[] {
+  return [
+    new Option('--first <rows>', 'read only this many rows').argParser(count),
+    new Option('--random <rows>', 'only this many rows, chosen at random').argParser(count).conflicts('first'),
+    new Option('--seed <number>', 'choose another random sample (default: 0)').argParser(seed),
+  ];
+}
+
+export function readOptions(): Option[] {
+  return [
+    new Option('--format <format>', "the dataset's format (default: by its extension)").choices(DATASET_FORMATS),
+    new Option('--sheet <name>', "a workbook's sheet, by name or number (default: the first)"),
+    new Option('--encoding <name>', 'such as windows-1252 (default: utf-8)'),
+    new Option('--escape <how>', 'how CSV writes a quote in a value: quote, backslash or none'),
+    new Option('--records <field>', 'the field of a JSON object that holds the rows'),
+    new Option('--attachment-root <folder>', "a folder that rows may attach from, besides the dataset's"),
+  ];
+}
 
 export function datasetOptions(): Option[] {
   return [
-    new Option('--format <format>', "the dataset's format (default: by its extension)").choices(DATASET_FORMATS),
-    new Option('--id <column>', "the column that names each row (default: the row's number)"),
-    new Option('--carry <columns>', 'input columns to repeat in the results, comma-separated').argParser(names),
+    ...readOptions(),
+    new Option('--id <column>', "the column that names each row (default: id, or else the row's number)"),
+    new Option('--no-id', 'number the rows, even if they have an id'),
+    new Option('--carry <columns>', "input columns to repeat in the results, comma-separated, or '*'").argParser(names),
     new Option('--tolerate <rows>', 'how many rows may be unreadable or fail, such as 10 or 0.5%').argParser(tolerance),
     new Option('--allow-empty', 'succeed on a dataset with no rows'),
   ];
@@ -167,6 +201,11 @@ function count(text: string): number {
   if (!Number.isSafeInteger(value) || value < 1)
     throw new InvalidArgumentError('Write a whole number from 1, with no commas.');
   return value;
+}
+
+function seed(text: string): number {
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Write a whole number.');
 }
 
 function repairs(text: string): number {

@@ -47,7 +47,7 @@ export function endpointOptions(): Option[] {
     new Option('--base-url <url>', 'call this OpenAI-compatible server instead'),
     new Option('--api-key-env <variable>', 'take the key from this environment variable'),
     new Option('--allow-insecure-http', 'let the key travel over plain HTTP beyond this machine'),
-    new Option('--model <name>', 'ask this model instead'),
+    new Option('--model <name>', 'ask this model instead').argParser(onlyModel),
     new Option('--responses', 'use the Responses API'),
     new Option('--deployment <name>', 'Azure, SAP: the deployment'),
     new Option('--api-version <version>', 'Azure, SAP: the api-version'),
@@ -67,6 +67,11 @@ export function stateOption(): Option {
   return new Option('--state <folder>', 'where answers are kept, so that none is paid for twice').default(
     DEFAULT_STATE,
   );
+}
+
+function onlyModel(name: string, earlier: string | undefined): string {
+  if (earlier === undefined) return name;
+  throw new InvalidArgumentError('Give --model once. For a model to fall back on, use --fallback-model.');
 }
 
 export function pairs(text: string, earlier: Record<string, string> = {}): Record<string, string> {

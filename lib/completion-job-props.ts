@@ -147,13 +147,13 @@ export interface CompletionJobProps extends CompletionOptions, InfrastructureOpt
   readonly inputs?: Record<string, JobInput>;
 
   /**
-   * The column that names each row in the results.
-   * @default - the row's number, or a document's path
+   * The column that names each row in the results. Its values must be unique. Set it to `''` to number the rows.
+   * @default - the column `id` where there is one; otherwise the row's number, or a document's path
    */
   readonly idColumn?: string;
 
   /**
-   * Input columns to repeat in the results.
+   * Input columns to repeat in the results, or `['*']` for all.
    * @default - none
    */
   readonly carry?: string[];

@@ -1,4 +1,4 @@
-import { CustomResource, Duration, Stack } from 'aws-cdk-lib';
+import { Annotations, CustomResource, Duration, Stack } from 'aws-cdk-lib';
 import * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
 import * as events from 'aws-cdk-lib/aws-events';
 import type * as iam from 'aws-cdk-lib/aws-iam';
@@ -9,7 +9,7 @@ import { Construct } from 'constructs';
 import { EVENT_SOURCE, EVENT_TYPES, JOB_OUTPUTS, type JobSpec } from '../core/contracts/job';
 import { METRICS_NAMESPACE, type MetricName } from '../core/contracts/metrics';
 import { RESOURCE_VERSION, templateJson } from '../core/contracts/resource';
-import { checkVariableNames } from '../core/contracts/variables';
+import { checkVariableNames, templatesOfJob } from '../core/contracts/variables';
 import type { ChatRequest } from '../core/request/schema';
 import { JOB_KEYS, jobRoot, RUNS_PREFIX } from '../core/storage/layout';
 import type { CompletionJobProps } from './completion-job-props';
@@ -110,6 +110,12 @@ export class CompletionJob extends Construct implements IResultsSource {
     });
     const source = props.dataset?._source;
     const localDataset = source && 'path' in source ? source.path : undefined;
+    if (localDataset && !/\.parquet$/i.test(localDataset) && templatesOfJob(spec).properties.attaches) {
+      Annotations.of(this).addWarningV2(
+        'cdk-chat-completions:attachBesideAsset',
+        'An asset is uploaded alone, so the deployed job can attach only URLs; for files, put them in S3 and use Dataset.fromBucket',
+      );
+    }
     onSynth(this, () =>
       writeAssemblyEntry(this, {
         kind: 'job',

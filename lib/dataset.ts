@@ -1,11 +1,13 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
+import { Token } from 'aws-cdk-lib';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
 import { Asset } from 'aws-cdk-lib/aws-s3-assets';
 import type { Construct } from 'constructs';
-import type { DatasetSpec } from '../core/contracts/job';
-import type { DatasetFormat as FormatName } from '../core/datasets/formats';
+import { type DatasetSpec, folderOf } from '../core/contracts/job';
+import { PLACEHOLDER } from '../core/contracts/templates';
+import { checkDatasetOptions, datasetOptionsOf } from '../core/datasets/options';
 import { UserError } from '../core/errors';
 import { fixedPrefixOf, grantPrefix } from './private/grants';
 import { grantReadAsset } from './private/json-asset';
@@ -20,8 +22,12 @@ export enum DatasetFormat {
   JSON_LINES = 'jsonl',
   /** One JSON array of objects. */
   JSON_ARRAY = 'json',
+  /** A row per line, in the column `text`. */
+  LINES = 'lines',
   /** Apache Parquet. */
   PARQUET = 'parquet',
+  /** One sheet of an Excel workbook, under a header row. */
+  XLSX = 'xlsx',
   /** A row per file, with the columns `name`, `path` and `text`. */
   DOCUMENTS = 'documents',
 }
@@ -33,6 +39,36 @@ export interface DatasetOptions {
    * @default - by the files' extensions
    */
   readonly format?: DatasetFormat;
+
+  /**
+   * The encoding of text files, such as `windows-1252` or `shift_jis`. A byte-order mark overrides it.
+   * @default 'utf-8'
+   */
+  readonly encoding?: string;
+
+  /**
+   * How CSV or TSV writes a quote inside a quoted value: `quote`, `backslash`, or `none` where nothing is quoted.
+   * @default 'quote'
+   */
+  readonly escape?: string;
+
+  /**
+   * A workbook's sheet, by its name or by its number from 1.
+   * @default - the first visible sheet
+   */
+  readonly sheet?: string;
+
+  /**
+   * The field of a JSON object that holds the list of rows. Dots lead into nested objects.
+   * @default - the file itself is the list
+   */
+  readonly records?: string;
+
+  /**
+   * With `fromBucket`, another prefix in the bucket, such as `photos/`, that rows may attach objects from.
+   * @default - only the dataset's own folder
+   */
+  readonly attachmentRoot?: string;
 
   /**
    * Whether a run succeeds when there are no rows. By default it fails, so that a late export is not mistaken for a successful run.
@@ -47,7 +83,8 @@ export class Dataset {
    * An S3 object, or every object under a prefix that ends in a slash.
    *
    * The key is a template, as in `tickets/{{ scheduled_time | add_days: -1 | date: "%F" }}.csv`. The job
-   * may read what starts with the text before its first placeholder.
+   * may read what starts with the text before its first placeholder. If its prompt uses `attach`, it may read that
+   * text's whole folder.
    */
   public static fromBucket(bucket: s3.IBucket, keyOrPrefix: string, options: DatasetOptions = {}): Dataset {
     return new Dataset({ bucket, key: keyOrPrefix }, options);
@@ -77,14 +114,24 @@ export class Dataset {
   }
 
   /** @internal */
-  public _bind(scope: Construct, reader: iam.IGrantable): DatasetSpec {
-    const format = this._options.format as FormatName | undefined;
-    if ('pipeline' in this._source) return { bucket: '', key: '', prefix: '', format, fromPipeline: true };
+  public _bind(scope: Construct, reader: iam.IGrantable, attaches: boolean): DatasetSpec {
+    const options = datasetOptionsOf(this._options);
+    const known = Object.entries(options).filter(([, value]) => !Token.isUnresolved(value));
+    checkDatasetOptions(Object.fromEntries(known));
+    const { attachmentRoot: root } = this._options;
+    if (root !== undefined && !('bucket' in this._source && root.endsWith('/') && !PLACEHOLDER.test(root)))
+      throw new UserError(
+        "attachmentRoot is a prefix in the dataset's bucket; use Dataset.fromBucket, and write it like photos/",
+      );
+    if ('pipeline' in this._source) return { bucket: '', key: '', prefix: '', ...options, fromPipeline: true };
     if ('bucket' in this._source) {
       const { bucket, key } = this._source;
       const prefix = fixedPrefixOf(key);
       grantPrefix(reader, bucket, prefix, ['s3:GetObject', 's3:GetObjectVersion']);
-      return { bucket: bucket.bucketName, key, prefix, format };
+      const attachmentRoot = root && fixedPrefixOf(root);
+      for (const folder of attaches ? [folderOf(prefix), attachmentRoot] : [])
+        if (folder !== undefined && folder !== prefix) grantPrefix(reader, bucket, folder, ['s3:GetObject']);
+      return { bucket: bucket.bucketName, key, prefix, ...options, attachmentRoot };
     }
     const { path } = this._source;
     if (!existsSync(path) || !statSync(path).isFile()) {
@@ -98,7 +145,7 @@ export class Dataset {
       bucket: asset.s3BucketName,
       key: asset.s3ObjectKey,
       prefix: asset.s3ObjectKey,
-      format,
+      ...options,
       assetName: basename(path),
     };
   }

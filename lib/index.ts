@@ -1,3 +1,4 @@
+export * from './attachment';
 export * from './budget';
 export * from './chat-completion';
 export * from './chat-completions-properties';

@@ -11,14 +11,15 @@ import {
   variablesOf,
 } from '../../core/contracts/variables';
 import type { Dataset } from '../../core/datasets/dataset';
-import { localDataset } from '../../core/datasets/local';
+import { datasetOptionsOf, sourceName } from '../../core/datasets/options';
 import type { RunSettings } from '../../core/engine/run/run';
 import { UserError } from '../../core/errors';
 import type { JsonObject } from '../../core/json';
-import type { BudgetFlags, RowFlags } from '../batch-options';
+import type { BudgetFlags, ReadFlags, RowFlags } from '../batch-options';
+import { openDataset, rowChoiceOf } from '../dataset';
 import type { SlotValues } from './values';
 
-export interface JobFlags extends RowFlags, BudgetFlags {
+export interface JobFlags extends RowFlags, ReadFlags, BudgetFlags {
   readonly dataset?: string;
   readonly tick?: string;
 }
@@ -37,10 +38,13 @@ export function forThisMachine(entry: JobEntry, flags: JobFlags): JobEntry {
   const { dedupe = run.dedupe, retryFailed = run.retryFailed } = flags;
   const spec: JobSpec = {
     ...entry.spec,
-    dataset: dataset && localDataset ? { bucket: '', key: '', prefix: '', format: dataset.format } : dataset,
+    dataset: dataset && {
+      ...(localDataset ? { bucket: '', key: '', prefix: '', ...datasetOptionsOf(dataset) } : dataset),
+      ...datasetOptionsOf(flags),
+    },
     inputs: Object.fromEntries(Object.entries(inputs).filter(([name]) => !isGiven(name))),
     requiredVariables: [...entry.spec.requiredVariables, ...Object.keys(inputs).filter(isGiven)],
-    run: { ...run, ...moneyOf(run, flags), dedupe, retryFailed, lanes: 1, batchApi: undefined, firstRows: flags.first },
+    run: { ...run, ...moneyOf(run, flags), dedupe, retryFailed, lanes: 1, batchApi: undefined, ...rowChoiceOf(flags) },
     deliveries: [],
     schedule: undefined,
     monthlyBudget: undefined,
@@ -65,10 +69,13 @@ export function refuseStrayJobFlags(entries: Entry[], flags: JobFlags): void {
   const jobs = entries.filter((entry) => entry.kind === 'job');
   const unknown = Object.keys(flags.var ?? {}).find((name) => !jobs.some((job) => variableNamesOf(job).includes(name)));
   if (unknown) throw new UserError(`--var ${unknown} names no variable of the jobs to run; check its spelling`);
-  const { budgetUsd, budgetTokens, fresh, first, dedupe, retryFailed } = flags;
-  if (jobs.length === 0 && (budgetUsd ?? budgetTokens ?? fresh ?? first ?? dedupe ?? retryFailed) !== undefined) {
+  const { budgetUsd, budgetTokens, fresh, first, random, dedupe, retryFailed } = flags;
+  if (
+    jobs.length === 0 &&
+    (budgetUsd ?? budgetTokens ?? fresh ?? first ?? random ?? dedupe ?? retryFailed) !== undefined
+  ) {
     throw new UserError(
-      'Budgets, --fresh and --first apply to jobs, as do --dedupe and --retry-failed, and none is selected; a ChatCompletion is bounded by MaxTokens and asked afresh by its revision',
+      'Budgets, --fresh and --first apply to jobs, as do --random, --dedupe and --retry-failed, and none is selected; a ChatCompletion is bounded by MaxTokens and asked afresh by its revision',
     );
   }
   if (flags.dataset && jobs.filter((job) => job.spec.dataset).length !== 1) {
@@ -88,13 +95,15 @@ export async function loadJob(entry: JobEntry, values: SlotValues, flags: JobFla
     ? await readFromAws(job, variables, entry.localDataset === undefined)
     : { variables, dataset: undefined };
   const path = entry.localDataset;
-  const dataset = path ? { ...(await localDataset(path)), format: job.dataset?.format } : remote.dataset;
+  const dataset = path
+    ? await openDataset(path, { ...job.dataset, attachmentRoot: flags.attachmentRoot })
+    : remote.dataset;
   const settings: RunSettings = {
     spec: runSpecOf(job, remote.variables),
     hasDataset: job.dataset !== undefined,
     // As in a pipeline, running a gate again must not ask it again.
     fresh: flags.fresh ?? (job.run.gate ? false : undefined),
-    source: path ? realpathSync(path) : job.name,
+    source: sourceName(path ? realpathSync(path) : job.name, job.dataset ?? {}),
   };
   return { job, settings, dataset };
 }

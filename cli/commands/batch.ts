@@ -2,15 +2,18 @@ import { realpathSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { RunSpec } from '../../core/contracts/run';
 import { PLACEHOLDER } from '../../core/contracts/templates';
-import { localDataset } from '../../core/datasets/local';
+import { sourceName } from '../../core/datasets/options';
 import { endpointFromEnvironment } from '../../core/engine/local/endpoint';
 import { UserError } from '../../core/errors';
 import { checkExpectation } from '../../core/gates/check';
 import type { ExpectationSpec } from '../../core/gates/expectations';
 import type { GateSpec } from '../../core/gates/gate';
+import type { JsonObject } from '../../core/json';
 import { type BatchApiSpec, checkBatchApi } from '../../core/providers/endpoints/batch-api';
+import { fixedModelOf } from '../../core/providers/endpoints/endpoint';
 import type { EndpointSpec } from '../../core/providers/endpoints/spec';
 import { readPropertiesFile } from '../../core/request/file';
+import { fold } from '../../core/request/spelling';
 import { openState } from '../../core/storage/folder-store';
 import { batchRoot } from '../../core/storage/layout';
 import { passes } from '../../core/storage/records/summary';
@@ -24,15 +27,18 @@ import type {
   PaceFlags,
   RowFlags,
 } from '../batch-options';
+import { openDataset, rowChoiceOf } from '../dataset';
 import { endpointSettingsOf } from '../endpoint';
 import type { EndpointFlags } from '../options';
 import type { PrintFlags } from '../plan/options';
 import { caseOfRow, JUnitFile } from '../runs/junit';
 import { openInBrowser } from '../runs/open';
 import { inputsOf, outputsOf, refuseOverwrites } from '../runs/overwrites';
+import { copyToStdout, PIPE, saveStdin, scratchPath } from '../runs/pipes';
 import { resultPaths, runHere } from '../runs/run-here';
 import { summaryText } from '../runs/summary-text';
-import { complain, inert, printJson } from '../terminal';
+import { complain, inert } from '../terminal';
+import { withVariableFiles } from '../variables';
 
 export interface BatchFlags
   extends RowFlags,
@@ -47,15 +53,20 @@ export interface BatchFlags
   readonly out?: string;
   readonly plan?: boolean;
   readonly properties?: string;
+  readonly prompt?: string;
   readonly state: string;
   readonly junit?: string;
   readonly open?: boolean;
 }
 
-export async function batch(path: string, flags: BatchFlags): Promise<boolean> {
+export async function batch(path: string, given: BatchFlags): Promise<boolean> {
+  const flags = withVariableFiles(given);
   const spec = batchSpec(flags);
-  const dataset = { ...(await localDataset(path)), format: flags.format };
-  const source = realpathSync(path);
+  const isStdin = path === PIPE;
+  if (isStdin && !flags.format) throw new UserError('stdin has no extension; add --format, such as --format jsonl');
+  const file = isStdin ? await saveStdin() : path;
+  const dataset = await openDataset(file, flags, isStdin);
+  const source = sourceName(realpathSync(file), flags);
   const settings = { spec, hasDataset: true, source, fresh: flags.fresh };
   if (flags.plan) return (await import('./plan-batch')).planBatch(path, settings, dataset, flags);
   if (flags.maxUsd !== undefined || flags.markdown || flags.hidePrompts) {
@@ -64,10 +75,13 @@ export async function batch(path: string, flags: BatchFlags): Promise<boolean> {
     );
   }
   if (flags.out === undefined)
-    throw new UserError('The results need a file; add --out, or --plan to see only the cost');
+    throw new UserError('The results need a file; add --out FILE or --out -, or --plan to see only the cost');
+  const isStdout = flags.out === PIPE;
+  if (isStdout && flags.open) throw new UserError('--open shows the report beside the results; name a file in --out');
+  const out = isStdout ? scratchPath('results.flat.jsonl') : flags.out;
   refuseOverwrites(
-    [['the dataset', path], ...inputsOf(flags)],
-    [...resultPaths(`--out ${flags.out}`, flags.out), ...outputsOf(flags)],
+    [['the dataset', file], ...inputsOf(flags)],
+    [...resultPaths(`--out ${out}`, out), ...outputsOf(flags)],
   );
   const junit = flags.junit === undefined ? undefined : new JUnitFile(flags.junit);
   const { summary, files } = await runHere({
@@ -75,14 +89,19 @@ export async function batch(path: string, flags: BatchFlags): Promise<boolean> {
     dataset,
     title: basename(source),
     store: openState(flags.state, batchRoot(spec.endpoint)),
-    out: flags.out,
+    out,
     onRows: (rows) => junit?.add(path, rows.map(caseOfRow)),
   });
   await junit?.close();
 
-  if (flags.json) printJson({ ...summary, files });
-  else
-    console.log(inert(summaryText(summary, { Results: files.results, Failures: files.failed, Report: files.report })));
+  if (isStdout) await copyToStdout(out);
+  const shown: Partial<typeof files> = isStdout ? {} : files;
+  // With the results on stdout, all else goes to stderr.
+  (isStdout ? console.error : console.log)(
+    flags.json
+      ? JSON.stringify({ ...summary, files: shown }, undefined, 2)
+      : inert(summaryText(summary, { Results: shown.results, Failures: shown.failed, Report: shown.report })),
+  );
   if (flags.open && files.report) await openInBrowser(files.report);
   if (!passes(summary))
     complain(
@@ -96,10 +115,10 @@ export function batchSpec(flags: Omit<BatchFlags, 'out'>): RunSpec {
   return {
     endpoint,
     batchApi: batchApiOf(endpoint, flags),
-    properties: flags.properties === undefined ? undefined : readPropertiesFile(flags.properties),
+    properties: propertiesOf(endpoint, flags),
     model: flags.model,
     variables: flags.var,
-    idColumn: flags.id,
+    idColumn: flags.id === false ? '' : flags.id,
     carry: flags.carry,
     gate: gateOf(flags),
     passRate: flags.passRate,
@@ -108,7 +127,7 @@ export function batchSpec(flags: Omit<BatchFlags, 'out'>): RunSpec {
     dedupe: flags.dedupe,
     retryFailed: flags.retryFailed,
     allowEmpty: flags.allowEmpty,
-    firstRows: flags.first,
+    ...rowChoiceOf(flags),
     budget: { usd: flags.budgetUsd, tokens: flags.budgetTokens },
     price: flags.price,
     maxInputTokens: flags.maxInputTokens,
@@ -116,6 +135,14 @@ export function batchSpec(flags: Omit<BatchFlags, 'out'>): RunSpec {
     limits: { requestsPerMinute: flags.rpm, tokensPerMinute: flags.tpm, concurrency: flags.concurrency },
     timeoutSeconds: flags.timeout,
   };
+}
+
+function propertiesOf(endpoint: EndpointSpec, { properties: file, prompt, model }: BatchFlags): JsonObject | undefined {
+  const properties = file === undefined ? undefined : readPropertiesFile(file);
+  if (prompt === undefined) return properties;
+  if (!properties && !model && !fixedModelOf(endpoint)) throw new UserError('--prompt needs a model; add --model NAME');
+  const key = Object.keys(properties ?? {}).find((name) => fold(name) === 'messages') ?? 'Messages';
+  return { ...properties, [key]: [...[properties?.[key] ?? []].flat(), { role: 'user', content: prompt }] };
 }
 
 function batchApiOf(endpoint: EndpointSpec, flags: BatchApiFlags): BatchApiSpec | undefined {

@@ -3,15 +3,16 @@ import {
   answerOptions,
   batchApiOptions,
   budgetOptions,
+  choiceOptions,
   datasetOptions,
   expectOptions,
-  firstOption,
   freshOption,
   paceOptions,
   quotaOptions,
+  readOptions,
   reuseOptions,
   tickOption,
-  variableOption,
+  variableOptions,
 } from '../batch-options';
 import { appOptions, endpointOptions, stateOption } from '../options';
 import { deployedOptions, printOptions } from '../plan/options';
@@ -63,21 +64,22 @@ export const COMMANDS: Definition[] = [
     usage: 'batch <dataset>',
     summary: 'run a dataset, with no CDK app',
     description:
-      'Ask the model once per row of a file or folder, at OPENAI_BASE_URL with OPENAI_API_KEY. ' +
+      'Ask the model once per row of a file, a folder or stdin (-), at OPENAI_BASE_URL with OPENAI_API_KEY. ' +
       'Running it again does only what is missing.',
     options: [
-      new Option('--out <file>', "the results: .jsonl (OpenAI's Batch output), .flat.jsonl or .csv"),
+      new Option('--out <file>', "the results: .jsonl (OpenAI's Batch output), .flat.jsonl, .csv, or - for stdout"),
       new Option(
         '--properties <file>',
         "the request, with {{ column }} placeholders (default: rows are in OpenAI's Batch input format)",
       ),
-      variableOption(),
+      new Option('--prompt <text>', 'a user message with {{ column }} placeholders, after any in --properties'),
+      ...variableOptions(),
       stateOption(),
       ...reuseOptions(),
       json('the summary'),
       junit(),
       open(),
-      ...grouped('Rows:', [...datasetOptions(), firstOption()]),
+      ...grouped('Rows:', [...datasetOptions(), ...choiceOptions()]),
       ...grouped(NO_ANSWER, answerOptions()),
       ...grouped('Money:', budgetOptions()),
       ...grouped('The cost in advance:', [
@@ -91,6 +93,7 @@ export const COMMANDS: Definition[] = [
     ],
     examples: [
       'batch requests.jsonl --out results.jsonl',
+      "batch - --format jsonl --prompt 'Translate: {{ text }}' --model gpt-4o-mini --out - < in.jsonl",
       'batch tickets.csv --properties triage.yaml --plan',
       'batch tickets.csv --properties triage.yaml --id ticket --carry subject --out triaged.csv --budget-usd 5',
       "batch cases.csv --properties triage.yaml --expect 'team={{ expected }}' --pass-rate 90% --out cases.flat.jsonl",
@@ -127,12 +130,13 @@ export const COMMANDS: Definition[] = [
     description: 'Start a run of a deployed job. If one is under way, the new one waits for it.',
     options: [
       new Option('--follow', 'show progress until the run ends, and exit with its status'),
-      variableOption(),
+      ...variableOptions(),
       new Option('--key <key>', "another object or prefix under the dataset's prefix"),
       tickOption(),
       freshOption(),
       new Option('--resume <run>', 'go on with a stopped, failed or over-budget run').conflicts([
         'var',
+        'varFile',
         'key',
         'tick',
         'fresh',
@@ -182,11 +186,12 @@ export const COMMANDS: Definition[] = [
 
 function jobOptions(): Option[] {
   return [
-    firstOption(),
-    variableOption(),
+    ...choiceOptions(),
+    ...variableOptions(),
     ...reuseOptions(),
     tickOption(),
     new Option('--dataset <path>', "a local file or folder in place of the job's dataset"),
+    ...readOptions(),
     ...budgetOptions(),
   ];
 }

@@ -11,6 +11,7 @@ import { type Ledgers, localLedgers } from '../plan/ledgers';
 import type { PrintFlags } from '../plan/options';
 import { Planner, type PlannerFlags } from '../plan/planner';
 import { printPlan } from '../plan/print';
+import { withVariableFiles } from '../variables';
 
 export interface PlanFlags
   extends AppFlags,
@@ -22,7 +23,8 @@ export interface PlanFlags
   readonly state: string;
 }
 
-export async function plan(path: string | undefined, flags: PlanFlags): Promise<boolean> {
+export async function plan(path: string | undefined, given: PlanFlags): Promise<boolean> {
+  const flags = withVariableFiles(given);
   const all = await loadApp(flags);
   // With --deployed, --region says where the stack is.
   const target = flags.deployed ? { ...flags, region: undefined } : flags;

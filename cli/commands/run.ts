@@ -9,11 +9,13 @@ import { JUnitFile } from '../runs/junit';
 import { inputsOf, type NamedPaths, outputsOf, refuseOverwrites } from '../runs/overwrites';
 import { resultPaths } from '../runs/run-here';
 import { complain, indent, inert, paint, printJson, warn } from '../terminal';
+import { withVariableFiles } from '../variables';
 import { runCompletionEntry } from './run-completion';
 import type { EntryReport, RunContext, RunFlags } from './run-context';
 import { resultsOf, runJobEntry } from './run-job';
 
-export async function run(path: string | undefined, flags: RunFlags): Promise<boolean> {
+export async function run(path: string | undefined, given: RunFlags): Promise<boolean> {
+  const flags = withVariableFiles(given);
   const all = await loadApp(flags);
   const entries = runnable(all, path, flags);
   const values = new SlotValues(flags.set);

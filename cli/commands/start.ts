@@ -4,15 +4,16 @@ import type { StartInput } from '../../core/contracts/start-input';
 import { checkVariableNames } from '../../core/contracts/variables';
 import { UserError } from '../../core/errors';
 import { passes } from '../../core/storage/records/summary';
+import type { RowFlags } from '../batch-options';
 import { type AwsFlags, findJob, type RemoteJob } from '../deployed/find';
 import { isFinished, jobSummaryText, stateOf } from '../deployed/run-state';
 import { Progress } from '../runs/progress';
 import { complain, inert, printJson } from '../terminal';
+import { withVariableFiles } from '../variables';
 
 const POLL_MS = 2000;
 
-interface StartFlags extends AwsFlags {
-  readonly var?: Record<string, string>;
+interface StartFlags extends AwsFlags, Pick<RowFlags, 'var' | 'varFile'> {
   readonly key?: string;
   readonly tick?: string;
   readonly resume?: string;
@@ -21,7 +22,7 @@ interface StartFlags extends AwsFlags {
 }
 
 export async function start(stack: string, name: string | undefined, flags: StartFlags): Promise<boolean> {
-  const { var: variables, key, tick: scheduledTime, resume, fresh } = flags;
+  const { var: variables, key, tick: scheduledTime, resume, fresh } = withVariableFiles(flags);
   const input: StartInput = { variables, key, scheduledTime, resume, fresh };
   const job = await findJob(stack, name, flags);
   // A mistake that the run would find should not set off the job's alarm.

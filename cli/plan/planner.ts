@@ -8,7 +8,7 @@ import { type Forecast, forecast, type Terms } from '../../core/engine/estimate/
 import { estimateRun } from '../../core/engine/estimate/run';
 import { settingsOfJob } from '../../core/engine/job/settings';
 import { messageOf, summaryOf, UserError } from '../../core/errors';
-import { mapValues } from '../../core/json';
+import { type JsonObject, mapValues } from '../../core/json';
 import type { EndpointSpec } from '../../core/providers/endpoints/spec';
 import { budgetLeft, type Spend } from '../../core/providers/prices/spend';
 import { readAttribute } from '../../core/results/attributes';
@@ -102,7 +102,7 @@ export class Planner {
   }
 
   /** The variables that were given, and stand-ins for the rest. */
-  private variablesFor(spec: JobSpec, gaps: Gaps): Record<string, string> {
+  private variablesFor(spec: JobSpec, gaps: Gaps): JsonObject {
     const variables = { ...this.flags.var };
     const inputs = this.flags.readsAws ? [] : Object.keys(spec.inputs);
     for (const name of [...requiredNames(spec), ...inputs]) {

@@ -6,10 +6,15 @@ import { UserError } from '../../core/errors';
 /** Paths, each with the words that a message names it by. */
 export type NamedPaths = [name: string, path: string | undefined][];
 
-export function inputsOf(flags: { properties?: string; caBundle?: string }): NamedPaths {
+export function inputsOf(flags: {
+  properties?: string;
+  caBundle?: string;
+  varFile?: Record<string, string>;
+}): NamedPaths {
   return [
     ['the properties file', flags.properties],
     ['the CA bundle', flags.caBundle],
+    ...Object.entries(flags.varFile ?? {}).map(([name, path]): NamedPaths[0] => [`the file of ${name}`, path]),
   ];
 }
 

@@ -1,21 +1,24 @@
 import { posix } from 'node:path';
 import type { Readable } from 'node:stream';
 import { GetObjectCommand, HeadObjectCommand, paginateListObjectsV2, type S3Client } from '@aws-sdk/client-s3';
-import type { DatasetSpec } from '../contracts/job';
+import { type DatasetSpec, folderOf } from '../contracts/job';
 import type { Dataset } from '../datasets/dataset';
 import { formatOfName } from '../datasets/formats';
 import { checkCount } from '../datasets/limits';
+import { type DatasetOptions, datasetOptionsOf } from '../datasets/options';
 import { UserError } from '../errors';
+import { type AttachmentBounds, s3Attachments } from './s3-attachments';
 import { statusOf } from './s3-store';
 
 /** A dataset's objects at one moment. */
-export interface Listing {
+export interface Listing extends DatasetOptions {
   readonly version: 1;
   readonly bucket: string;
   /** Of the single object, where a run was started for that version. */
   readonly versionId?: string;
   readonly folder: boolean;
-  readonly format?: Dataset['format'];
+  /** Absent for an asset, which has nothing beside it. */
+  readonly attachments?: AttachmentBounds;
   readonly objects: { readonly key: string; readonly name: string; readonly size: number; readonly etag: string }[];
 }
 
@@ -26,23 +29,28 @@ export async function listDataset(
   key: string,
   { ownPrefix, versionId }: { ownPrefix?: string; versionId?: string } = {},
 ): Promise<Listing> {
-  const { bucket, format, assetName, prefix } = spec;
+  const { bucket, assetName, prefix, attachmentRoot } = spec;
+  const listing = (folder: string): Pick<Listing, 'version' | 'bucket' | 'attachments'> => ({
+    version: 1,
+    bucket,
+    ...datasetOptionsOf(spec),
+    attachments: assetName
+      ? undefined
+      : { folders: [folder, ...(attachmentRoot === undefined ? [] : [attachmentRoot])], prefix: folderOf(prefix) },
+  });
   if (spec.fromPipeline)
     throw new UserError("The job's dataset comes from a pipeline; start it there, or try it with run --dataset FILE");
   if (!key.startsWith(prefix))
     throw new UserError(`${key} is outside the dataset's prefix ${prefix}; name a key under it`);
   const single = key === '' || key.endsWith('/') ? undefined : await findObject(s3, bucket, key, versionId);
   if (single) {
-    const name = assetName ?? (key === spec.key ? posix.basename(key) : key.slice(prefix.lastIndexOf('/') + 1));
+    const name = assetName ?? (key === spec.key ? posix.basename(key) : key.slice(folderOf(prefix).length));
     // One object of a prefix is read as the prefix would be, so an uploaded text file is a document.
-    return {
-      version: 1,
-      bucket,
-      versionId,
-      format,
-      folder: key !== spec.key && !formatOfName(name),
-      objects: [{ key, name, ...single }],
-    };
+    const folder = key !== spec.key && !formatOfName(name);
+    // A document's `path` is its name, so that must lead to it.
+    const isDocument = (spec.format ?? formatOfName(name) ?? 'documents') === 'documents';
+    const beside = isDocument ? key.slice(0, -name.length) : folderOf(key);
+    return { ...listing(beside), versionId, folder, objects: [{ key, name, ...single }] };
   }
   const folder = key.replace(/[^/]$/, '$&/');
   const objects: Listing['objects'] = [];
@@ -53,7 +61,7 @@ export async function listDataset(
     }
     checkCount('documents', objects.length - 1);
   }
-  return { version: 1, bucket, format, folder: true, objects };
+  return { ...listing(folder), folder: true, objects };
 }
 
 /** S3 documents URL-encoded keys for its notifications, and says nothing for EventBridge's events, so take either. */
@@ -80,7 +88,8 @@ async function findObject(
 }
 
 /** Reads just the versions that were listed. */
-export function openListing(s3: S3Client, { bucket, versionId, folder, format, objects }: Listing): Dataset {
+export function openListing(s3: S3Client, listing: Listing): Dataset {
+  const { bucket, versionId, folder, objects, attachments } = listing;
   const files = objects.map(({ key, name, size, etag }): Dataset['files'][number] => ({
     name,
     size,
@@ -94,7 +103,14 @@ export function openListing(s3: S3Client, { bucket, versionId, folder, format, o
       yield* Body as Readable;
     },
   }));
-  return { files, folder, format };
+  const readAttachment = attachments ? s3Attachments(s3, bucket, attachments) : refuseBesideAsset;
+  return { ...datasetOptionsOf(listing), files, folder, readAttachment };
+}
+
+async function refuseBesideAsset(path: string): Promise<never> {
+  throw new UserError(
+    `${path} cannot be attached, as an asset is uploaded alone. Put the files in S3 and use Dataset.fromBucket.`,
+  );
 }
 
 function explained(error: unknown, bucket: string, key: string): unknown {

@@ -1,4 +1,4 @@
-import type { DatasetFormat } from '../datasets/options';
+import type { DatasetOptions } from '../datasets/options';
 import { type JsonObject, mapValues } from '../json';
 import type { Budget } from '../providers/prices/spend';
 import type { ResultFormat, RunSpec } from './run';
@@ -9,17 +9,23 @@ import { fillSlots } from './slots';
 export const SCHEDULED_TIME = 'scheduled_time';
 
 /** An object, or every object under a prefix. */
-export interface DatasetSpec {
+export interface DatasetSpec extends DatasetOptions {
   readonly bucket: string;
   /** A template over the run's variables. */
   readonly key: string;
   /** What every key must start with, also one that a run is given. The job may read no other. */
   readonly prefix: string;
-  readonly format?: DatasetFormat;
+  /** A prefix in the bucket that rows may attach objects from, besides the dataset's own folder. */
+  readonly attachmentRoot?: string;
   /** An asset's own file name, as its key is a hash. */
   readonly assetName?: string;
   /** Each run is handed its rows, so the bucket, key and prefix are empty. */
   readonly fromPipeline?: boolean;
+}
+
+/** A key or prefix up to its last slash. */
+export function folderOf(key: string): string {
+  return key.slice(0, key.lastIndexOf('/') + 1);
 }
 
 /** A variable that is read when a run starts. */

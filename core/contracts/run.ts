@@ -10,6 +10,12 @@ import type { AnswerSettings } from './answer-settings';
 /** How many rows may be unreadable or fail, as a number of rows or as a share from 0 to 1. */
 export type Tolerance = { readonly count: number } | { readonly share: number };
 
+/** That many rows, chosen at random. With one seed, a larger sample contains a smaller one. */
+export interface RowSample {
+  readonly rows: number;
+  readonly seed: number;
+}
+
 /** Everything about a run but its rows. A plan keeps its own copy, so that a deploy cannot change a run under way. */
 export interface RunSpec extends AnswerSettings {
   readonly endpoint: EndpointSpec;
@@ -20,8 +26,9 @@ export interface RunSpec extends AnswerSettings {
   readonly revision?: string;
   /** Values that every row's templates can read. */
   readonly variables?: JsonObject;
+  /** By default `id`, where the rows have it. Empty to number the rows. */
   readonly idColumn?: string;
-  /** Input columns to repeat in the results. */
+  /** Input columns to repeat in the results, or `*` for all. */
   readonly carry?: string[];
   readonly gate?: GateSpec;
   /** The share of rows that must meet the gate; all of them by default. */
@@ -34,6 +41,7 @@ export interface RunSpec extends AnswerSettings {
   readonly allowEmpty?: boolean;
   /** Reads only this many rows. */
   readonly firstRows?: number;
+  readonly sample?: RowSample;
   readonly budget: Budget;
   /** Replaces the published price. */
   readonly price?: Price;

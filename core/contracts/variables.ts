@@ -3,7 +3,7 @@ import type { JsonObject } from '../json';
 import { PromptTemplate } from '../request/templates/template';
 import { type JobSpec, SCHEDULED_TIME } from './job';
 import type { RunSpec } from './run';
-import { templatesOf } from './templates';
+import { type Templates, templatesOf } from './templates';
 
 /** The names that a job reads outside its rows: in keys and in subjects. */
 function namesAroundRows({ dataset, inputs, deliveries }: JobSpec): string[] {
@@ -20,17 +20,23 @@ export function suppliedNames(job: JobSpec): string[] {
   return [SCHEDULED_TIME, ...Object.keys(job.run.variables ?? {}), ...Object.keys(job.inputs)];
 }
 
-/** The names in the prompt, the expectations, the id and the carried columns that no variable supplies. */
-export function openNames(job: JobSpec): string[] {
+/** A job's templates. Their columns are the names that no variable supplies. */
+export function templatesOfJob(job: JobSpec): Templates {
   const supplied = [...suppliedNames(job), ...job.requiredVariables];
-  return templatesOf({ ...job.run, properties: job.properties }, Object.fromEntries(supplied.map((name) => [name, ''])))
-    .columns;
+  return templatesOf(
+    { ...job.run, properties: job.properties },
+    Object.fromEntries(supplied.map((name) => [name, ''])),
+  );
 }
 
 /** The variables that whoever starts a run must give. */
 export function requiredNames(job: JobSpec): string[] {
   const supplied = suppliedNames(job);
-  const needed = [...job.requiredVariables, ...namesAroundRows(job), ...(job.dataset ? [] : openNames(job))];
+  const needed = [
+    ...job.requiredVariables,
+    ...namesAroundRows(job),
+    ...(job.dataset ? [] : templatesOfJob(job).columns),
+  ];
   return [...new Set(needed)].filter((name) => !supplied.includes(name));
 }
 

@@ -28,9 +28,17 @@ export interface ColumnInfo {
     | 'json';
 }
 
+/** Every JSON row without an `id` asks for those of all its fields. */
+const looseNames = new Map<string, string>();
+const MAX_REMEMBERED = { names: 10_000, length: 200 };
+
 /** A name without the letter case and stray spaces that people do not notice. */
 export function looseName(name: string): string {
-  return name.normalize().trim().replace(/\s+/g, ' ').toLowerCase();
+  let loose = looseNames.get(name);
+  if (loose !== undefined) return loose;
+  loose = name.normalize().trim().replace(/\s+/g, ' ').toLowerCase();
+  if (looseNames.size < MAX_REMEMBERED.names && name.length < MAX_REMEMBERED.length) looseNames.set(name, loose);
+  return loose;
 }
 
 /** The names that could mean `column`. An exact spelling rules out the loose ones. */

@@ -1,8 +1,10 @@
-import type { DatasetFormat } from './options';
+import type { AttachmentReader } from './attached-files';
+import type { DatasetOptions, SpellOption } from './options';
 import type { SourceFile } from './rows';
 
-export interface Dataset {
+export interface Dataset extends DatasetOptions {
   readonly files: SourceFile[];
   readonly folder: boolean;
-  readonly format?: DatasetFormat;
+  readonly spellOption?: SpellOption;
+  readonly readAttachment?: AttachmentReader;
 }

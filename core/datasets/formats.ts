@@ -1,9 +1,7 @@
 import { posix } from 'node:path';
 import { UserError } from '../errors';
-import { DATASET_FORMATS, type DatasetFormat, type SpellOption, spellPlainly } from './options';
+import { type DatasetFormat, type SpellOption, spellPlainly } from './options';
 import type { SourceFile } from './rows';
-
-export { DATASET_FORMATS, type DatasetFormat };
 
 const FORMAT_BY_EXTENSION: Record<string, DatasetFormat> = {
   '.csv': 'csv',

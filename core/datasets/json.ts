@@ -30,9 +30,11 @@ export function jsonRow(piece: Piece, context: ReadContext): RowContent {
     return { error: `The row is nested more than ${MAX_JSON_DEPTH} levels deep. Flatten it.` };
   if (onColumn) for (const name of Object.keys(values)) onColumn({ name });
   const has = (column: string): boolean => Object.hasOwn(values, column);
-  if (!columns || (columns.every(has) && optionalColumns.every(has))) return { values };
-
+  if (!columns) return { values };
   const fields = Object.keys(values);
+  if (columns.every(has) && optionalColumns.every((column) => has(column) || namesFor(column, fields).length === 0))
+    return { values };
+
   const nulls = nullableColumns.filter((column) => namesFor(column, fields).length === 0);
   const error = columnError(
     columns.filter((column) => !nulls.includes(column)),

@@ -1,12 +1,33 @@
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { messageOf, UserError } from '../errors';
+import { localAttachments } from './attached-files';
+import type { Dataset } from './dataset';
 import { isClutter, tableFormatOf } from './formats';
+import { checkDatasetOptions, type DatasetOptions, type SpellOption } from './options';
 import type { SourceFile } from './rows';
 
-/** Lists a file, or every file under a folder in the order in which S3 would list them. */
-export async function localDataset(path: string): Promise<{ files: SourceFile[]; folder: boolean }> {
+export interface LocalOptions extends DatasetOptions {
+  readonly spellOption?: SpellOption;
+  /** A folder that rows may attach files from, besides the dataset's own. */
+  readonly attachmentRoot?: string;
+  /** Set for rows that were saved from a stream, and so have no folder of their own. */
+  readonly isCopy?: boolean;
+}
+
+export async function localDataset(path: string, local: LocalOptions = {}): Promise<Dataset> {
+  const { attachmentRoot: root, isCopy, ...options } = local;
+  checkDatasetOptions(options, options.spellOption);
+  if (root !== undefined && !(await stat(root).catch(() => undefined))?.isDirectory())
+    throw new UserError(`The attachment root ${root} is not a folder. Check its path.`);
+  const listed = await list(path);
+  const folders = [isCopy ? undefined : listed.folder ? path : dirname(path), root];
+  return { ...options, ...listed, readAttachment: localAttachments(folders.filter((folder) => folder !== undefined)) };
+}
+
+/** A file, or every file under a folder in the order in which S3 would list them. */
+async function list(path: string): Promise<Pick<Dataset, 'files' | 'folder'>> {
   const stats = await stat(path).catch(cannotRead(path));
   if (stats.isFile()) return { files: [localFile(path, basename(path), stats.size)], folder: false };
   if (!stats.isDirectory())

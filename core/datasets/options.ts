@@ -17,6 +17,23 @@ export interface DatasetOptions {
   readonly records?: string;
 }
 
+/** Picks the options that are set out of flags, props or a spec. */
+export function datasetOptionsOf({
+  format,
+  encoding,
+  escape: quoting,
+  sheet,
+  records,
+}: DatasetOptions): DatasetOptions {
+  const options = { format, encoding, escape: quoting, sheet, records };
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+}
+
+/** Names a file's rows, of which a workbook or a JSON object may have several sets. */
+export function sourceName(path: string, { sheet, records }: DatasetOptions): string {
+  return (sheet ?? records) === undefined ? path : `${path}#${sheet ?? records}`;
+}
+
 /** Writes an option as the host's users type it, for messages. */
 export type SpellOption = (name: keyof DatasetOptions, value: string) => string;
 

@@ -96,9 +96,21 @@ export interface BatchOptions extends CallOptions {
   readonly rows: string | Iterable<object> | AsyncIterable<object>;
   /** The folder where answers are stored, so that none is paid for twice. `.chat-completions` by default. */
   readonly state?: string;
-  /** The column that names each row. */
+  /** How the rows are read. */
+  readonly dataset?: {
+    readonly format?: 'csv' | 'tsv' | 'jsonl' | 'json' | 'lines' | 'parquet' | 'xlsx' | 'documents';
+    readonly encoding?: string;
+    readonly escape?: string;
+    readonly sheet?: string;
+    readonly records?: string;
+    /** A folder that rows may attach files from, besides the dataset's own. */
+    readonly attachmentRoot?: string;
+  };
+  /** Only this many rows, chosen at random. With one seed, a larger sample contains a smaller one. */
+  readonly sample?: { readonly rows: number; readonly seed?: number };
+  /** The column that names each row: `id` by default, where the rows have it. `''` numbers the rows. */
   readonly idColumn?: string;
-  /** Input columns to repeat in the results. */
+  /** Input columns to repeat in the results, or `['*']` for all. */
   readonly carry?: string[];
   /** Never spends more, over this run and its resumes. */
   readonly budget?: { readonly usd?: number; readonly tokens?: number };

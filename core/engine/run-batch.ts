@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { DEFAULT_STATE, type RunSpec } from '../contracts/run';
 import { localDataset } from '../datasets/local';
+import { DATASET_FORMATS, sourceName } from '../datasets/options';
 import { progressOf, rowsDone } from '../results/progress';
 import { FolderStore, openState } from '../storage/folder-store';
 import { batchRoot } from '../storage/layout';
@@ -19,6 +20,18 @@ const isIterable = (rows: unknown): boolean => Symbol.iterator in Object(rows) |
 const batchOptions = callOptions.extend({
   rows: z.custom<BatchOptions['rows']>(isIterable, 'give a path, an array or an async iterable'),
   state: z.string().min(1).default(DEFAULT_STATE),
+  dataset: z
+    .strictObject({
+      format: z.enum(DATASET_FORMATS),
+      encoding: z.string(),
+      escape: z.string(),
+      sheet: z.string(),
+      records: z.string(),
+      attachmentRoot: z.string(),
+    })
+    .partial()
+    .default({}),
+  sample: z.strictObject({ rows: z.int().positive(), seed: z.int().default(0) }).optional(),
   idColumn: z.string().optional(),
   carry: z.array(z.string()).optional(),
   budget: z.strictObject({ usd: amount.optional(), tokens: amount.optional() }).default({}),
@@ -39,7 +52,7 @@ const unread = new FinalizationRegistry<number>((file) => close(file));
  * It throws a UserError only if the run cannot start; the summary says how it ended.
  */
 export async function runBatch(options: BatchOptions): Promise<Batch> {
-  const { rows, state, fresh, signal, onProgress, ...given } = parseOptions(batchOptions, options);
+  const { rows, dataset: reading, state, fresh, signal, onProgress, ...given } = parseOptions(batchOptions, options);
   const { spec: answering, readSecret } = connect(given);
   const spec: RunSpec = {
     ...given,
@@ -55,10 +68,10 @@ export async function runBatch(options: BatchOptions): Promise<Batch> {
     // An iterable can be read only once, and a reader may need its rows twice.
     if (typeof rows !== 'string') await scratch.upload('rows.jsonl', asJsonLines(rows));
     const path = typeof rows === 'string' ? rows : scratch.address('rows.jsonl');
-    const dataset = await localDataset(path);
+    const dataset = await localDataset(path, { ...reading, isCopy: typeof rows !== 'string' });
     const places = { results: { store: scratch, key: 'results' }, failed: { store: scratch, key: 'failed' } };
     const summary = await runLocally(
-      { spec, hasDataset: true, fresh, source: await realpath(path) },
+      { spec, hasDataset: true, fresh, source: sourceName(await realpath(path), reading) },
       {
         store: openState(state, batchRoot(spec.endpoint)),
         readSecret,

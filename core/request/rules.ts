@@ -70,6 +70,7 @@ export const PROTOCOL_RULES: readonly Rule[] = [
     },
   },
   { reads: ['messages'], check: ({ messages }) => messageOrderFindings(messages) },
+  { reads: ['messages'], check: ({ messages }) => pathsAsImages(messages) },
   {
     reads: ['modalities', 'audio'],
     *check({ modalities, audio }) {
@@ -119,6 +120,22 @@ function invalidSchema({ path, schema }: DeclaredSchema): Finding[] {
     return [];
   } catch (error) {
     return [{ path, message: `is not valid JSON Schema (${messageOf(error)}); correct that keyword` }];
+  }
+}
+
+/** A path has no scheme, and unlike the bare base64 that some servers take, it is short or has a dot. */
+const PATH = /^(?![a-z][a-z\d+.-]+:)([^.]{0,80}$|[^.]{0,4096}\.)/i;
+
+function* pathsAsImages(messages: readonly Message[]): Iterable<Finding> {
+  for (const [index, { content }] of messages.entries()) {
+    for (const [place, part] of Array.isArray(content) ? content.entries() : []) {
+      if (part.type !== 'image_url' || !PATH.test(part.image_url.url)) continue;
+      yield {
+        path: ['messages', index, 'content', place, 'image_url', 'url'],
+        message:
+          "is a path, which the server cannot open; write {{ column | attach }} in the message's text, or use Attachment.fromFile",
+      };
+    }
   }
 }
 

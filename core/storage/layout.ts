@@ -126,6 +126,11 @@ export class RunKeys {
     return `${this.folder('reused')}found-${parts}`;
   }
 
+  /** The hashes of the ids in this many chunks, where splitting paused there. */
+  public rowIds(chunks: number): string {
+    return `${this.folder('reused')}ids-${chunks}`;
+  }
+
   /** A round's folder, or a lane's record in it. */
   public lane(round: number, lane?: number): string {
     return `${this.folder('lanes')}${padded(round)}/${lane === undefined ? '' : `${padded(lane)}.json`}`;

@@ -8,6 +8,7 @@ import { keyOfUpload, listDataset, openListing } from '../../core/aws/s3-dataset
 import { S3Store } from '../../core/aws/s3-store';
 import { readSecret } from '../../core/aws/secrets';
 import { describeStack } from '../../core/aws/stacks';
+import { datasetOptionsOf } from '../../core/datasets/options';
 import type { JobPorts } from '../../core/engine/job/ports';
 import { emitMetrics, log } from '../log';
 
@@ -36,8 +37,8 @@ export function jobPorts(
     withInputs: (inputs, variables) => withInputs(s3, inputs, variables),
     listDataset: (dataset, key, versionId) =>
       listDataset(s3, dataset, key, { ownPrefix: dataset.bucket === bucket ? root : undefined, versionId }),
-    listInbox: ({ format }, key) =>
-      listDataset(s3, { bucket, key: root + key, prefix: root + key, format }, root + key),
+    listInbox: (dataset, key) =>
+      listDataset(s3, { bucket, key: root + key, prefix: root + key, ...datasetOptionsOf(dataset) }, root + key),
     openListing: (listing) => openListing(s3, listing),
     deliver,
     announce,

@@ -11,7 +11,7 @@ import { checkEndpoint } from '../../core/providers/endpoints/check-endpoint';
 import { respell } from '../../core/request/respell';
 import type { Fallback } from '../fallback';
 import type { ModelEndpoint } from '../model-endpoint';
-import type { Declaration } from './declaration';
+import { checkFiles, type Declaration } from './declaration';
 import { priceSpecOf } from './price';
 import type { Slots } from './slots';
 import { wholeNumberInRange } from './validation';
@@ -40,6 +40,7 @@ export function answerSettingsOf(
     });
     if (spec.endpoint) checkEndpoint(spec.endpoint, SLOT);
     checkFallback(declaration.endpoint, spec, declaration.request, deferred);
+    if (spec.endpoint) checkFiles(spec.endpoint, declaration.request);
     const dropped = droppedDefault(slots.extract(endpoint?._defaults), slots.extract(props.properties), declaration);
     if (dropped) {
       throw new UserError(

@@ -1,5 +1,6 @@
 import { Annotations, Token } from 'aws-cdk-lib';
 import type { IConstruct } from 'constructs';
+import { checkAttachable } from '../../core/contracts/attachable';
 import { escapeSlots, SLOT } from '../../core/contracts/slots';
 import { UserError } from '../../core/errors';
 import { isObject, type JsonObject } from '../../core/json';
@@ -7,6 +8,7 @@ import { checkEndpoint } from '../../core/providers/endpoints/check-endpoint';
 import { checkRequest } from '../../core/providers/endpoints/check-request';
 import type { EndpointSpec } from '../../core/providers/endpoints/spec';
 import { underTypedKeys } from '../../core/request/check';
+import { partsOf } from '../../core/request/parts';
 import type { ChatRequest } from '../../core/request/schema';
 import { fold } from '../../core/request/spelling';
 import type { ModelEndpoint } from '../model-endpoint';
@@ -39,12 +41,22 @@ export function buildDeclaration(
   checkEndpoint(endpoint, SLOT);
 
   const { request, warnings } = checkRequest(endpoint, typed, { defaults, deferred });
+  checkFiles(endpoint, request);
   for (const [, id] of JSON.stringify(request).matchAll(SLOT_AS_STRUCTURE)) slots.structures.add(id as string);
   for (const warning of warnings) {
     Annotations.of(scope).addWarningV2(`cdk-chat-completions:${warning.split(' ')[0]}`, warning);
   }
   const model = modelIn(props.properties) ?? modelIn(props.endpoint._defaults);
   return { endpoint, request, properties: underTypedKeys(request, { ...typed, ...defaults }), warnings, model };
+}
+
+/** Throws unless the endpoint takes the files that the messages hold, as `Attachment.fromFile` gives them. */
+export function checkFiles(endpoint: EndpointSpec, { messages }: ChatRequest): void {
+  for (const part of [messages].flat().flatMap((message) => (Array.isArray(message.content) ? partsOf(message) : []))) {
+    const { url, file_data, data } = Object(Reflect.get(Object(part), part.type));
+    const content = url?.startsWith('data:') ? url : (file_data ?? data);
+    if (content) checkAttachable(endpoint, part, content.length * 0.75);
+  }
 }
 
 function modelIn(properties: JsonObject = {}): string | undefined {

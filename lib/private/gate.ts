@@ -1,11 +1,9 @@
-import type { Attribute } from '../../core/contracts/completion';
+import { checkExpected } from '../../core/contracts/answer-fields';
 import { UserError } from '../../core/errors';
 import { checkExpectation } from '../../core/gates/check';
-import type { ExpectationSpec } from '../../core/gates/expectations';
 import type { GateSpec } from '../../core/gates/gate';
 import type { ChatRequest } from '../../core/request/schema';
 import type { GateOptions } from '../expectation';
-import { checkAttribute } from './attributes';
 import type { Slots } from './slots';
 
 /** Checks a construct's expectations against its request. Text that matches `deferred` is known only later. */
@@ -33,13 +31,7 @@ export function gateSpecOf(
   });
   for (const expectation of gate.expectations) {
     checkExpectation(expectation, deferred);
-    const attribute = attributeOf(expectation);
-    if (attribute && !deferred.test(JSON.stringify(attribute))) checkAttribute(attribute, request);
+    checkExpected(expectation, request, deferred);
   }
   return gate;
-}
-
-function attributeOf(expectation: ExpectationSpec): Attribute | undefined {
-  if ('field' in expectation) return { of: 'field', path: expectation.field };
-  return expectation.kind === 'calledTool' ? { of: 'toolArguments', tool: expectation.tool } : undefined;
 }

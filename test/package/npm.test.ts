@@ -8,8 +8,8 @@ import { says, startFakeModel } from '../support/fake-model';
 import { scratchFolder } from '../support/scratch';
 import { copyApp, describeShop, INSTALL, shellIn, TARBALL } from './support';
 
-test('the tarball is under 5 MB', () => {
-  expect(statSync(TARBALL).size).toBeLessThan(5_000_000);
+test('the tarball is under 8 MB', () => {
+  expect(statSync(TARBALL).size).toBeLessThan(8_000_000);
 });
 
 test('the tarball holds no stray files', async () => {

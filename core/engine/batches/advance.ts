@@ -69,7 +69,7 @@ async function submitWhatFits(
       minRows,
       maxRows: record.maxRows,
       money: budgetLeft(record.round.share, committed),
-      bytesOf: (task) => Buffer.byteLength(batches.lineOf(task)),
+      bytesOf: (task) => batches.bytesOf(task),
     });
     if (!selection) {
       // A new pass would send the rows of an open batch a second time.

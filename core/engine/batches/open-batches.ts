@@ -1,4 +1,6 @@
 import { randomBytes } from 'node:crypto';
+import pMap from 'p-map';
+import type { AttachmentReader } from '../../datasets/attached-files';
 import type { SecretReader } from '../../providers/auth/ports';
 import type { BatchResult, BatchService, BatchStatus } from '../../providers/batch-apis/service';
 import { type Outcome, outcomeOfReply } from '../../providers/client';
@@ -10,14 +12,17 @@ import { plus } from '../../providers/prices/spend';
 import { protocolFor } from '../../providers/protocols/adapters';
 import type { Protocol } from '../../providers/protocols/protocol';
 import { type Failure, NoAnswerError } from '../../providers/replies/failures';
+import { attachedBytes, type StoredRequest } from '../../request/media';
 import type { ChatRequest } from '../../request/schema';
 import { batchIdOf, readBatchRows } from '../../storage/batch-files';
 import { JOB_KEYS } from '../../storage/layout';
+import type { OpenRow } from '../../storage/lines';
 import type { BatchRecord, OpenBatch } from '../../storage/records/batches';
 import type { PreparedRun } from '../../storage/records/prepared';
 import type { Counts } from '../../storage/records/tally';
-import { RunFiles } from '../../storage/run-files';
+import { RunFiles, STORE_CONCURRENCY } from '../../storage/run-files';
 import { type Store, writeRecord } from '../../storage/store';
+import { withFiles } from '../attachments';
 import { OVERRUN } from '../executor/budget';
 import { isTransient } from '../executor/retry-policy';
 import { type RowTask, rowTaskMaker } from '../work/open-rows';
@@ -39,6 +44,8 @@ export type PollMode = 'send' | 'wait' | 'cancel';
 
 export interface BatchPorts {
   readonly readSecret: SecretReader;
+  /** Needed only to submit batches. */
+  readonly readAttachment?: AttachmentReader;
   /** Whether to return, though more could be done now. */
   shouldPause(): boolean;
   /** Told what each batch adds, once that is stored. */
@@ -88,8 +95,10 @@ export class OpenBatches {
     return waitFor(this.service.url, startedAt, cancelAt);
   }
 
-  public lineOf({ row, call }: RowTask): string {
-    return `${JSON.stringify(this.service.line(batchIdOf(row), this.protocol.encodeBody(call.request)))}\n`;
+  /** The size of a row's line, without reading its files. */
+  public bytesOf({ row, call }: RowTask): number {
+    const { attachments: _, ...request }: StoredRequest = call.request;
+    return Buffer.byteLength(this.lineOf(row, request)) + attachedBytes(call.request);
   }
 
   /** Records a new batch and then sends it. */
@@ -160,7 +169,11 @@ export class OpenBatches {
   private async send(batch: OpenBatch): Promise<void> {
     await this.workerOf(batch).saveBatch(batch.worst);
     try {
-      batch.file ??= await this.service.upload(batch, await this.linesOf(batch));
+      if (!batch.file) {
+        const lines = await this.linesOf(batch);
+        if (lines.length === 0) return await this.close(batch, { state: 'cut_short', outputs: [] });
+        batch.file = await this.service.upload(batch, lines);
+      }
       await this.save();
       this.noteCreated(batch, await this.service.create(batch));
       await this.save();
@@ -175,10 +188,23 @@ export class OpenBatches {
     if (id) this.record.summary.batches++;
   }
 
-  private async linesOf({ name }: OpenBatch): Promise<Buffer> {
+  private lineOf(row: OpenRow, request: ChatRequest): string {
+    return `${JSON.stringify(this.service.line(batchIdOf(row), this.protocol.encodeBody(request)))}\n`;
+  }
+
+  /** Leaves out, and notes in the batch, each row whose attached file has changed. */
+  private async linesOf(batch: OpenBatch): Promise<Buffer> {
     const taskFor = rowTaskMaker(this.prepared);
-    const rows = await readBatchRows(this.run.store, name);
-    return Buffer.concat(rows.map((row) => Buffer.from(this.lineOf(taskFor(row)))));
+    const rows = await readBatchRows(this.run.store, batch.name);
+    const changed: string[] = [];
+    const lineOf = async (row: OpenRow): Promise<Buffer> => {
+      const request = await withFiles(taskFor(row).call.request, this.ports.readAttachment);
+      if (!request) changed.push(batchIdOf(row));
+      return Buffer.from(request ? this.lineOf(row, request) : '');
+    };
+    const lines = await pMap(rows, lineOf, { concurrency: STORE_CONCURRENCY });
+    batch.changed = changed.length > 0 ? changed : undefined;
+    return Buffer.concat(lines);
   }
 
   private async close(batch: OpenBatch, status: BatchStatus, wasCancelled = false): Promise<void> {
@@ -189,6 +215,7 @@ export class OpenBatches {
     const stored = await storeResults(prepared, worker, {
       name: `${batch.startedAt}-${batch.name.slice(-8)}`,
       rows: await readBatchRows(this.run.store, batch.name),
+      changed: batch.changed,
       state,
       results,
       isLastTry: record.emptyBatches > 0,

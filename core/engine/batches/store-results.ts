@@ -5,6 +5,7 @@ import { batchIdOf } from '../../storage/batch-files';
 import { padded } from '../../storage/layout';
 import type { OpenRow } from '../../storage/lines';
 import type { PreparedRun } from '../../storage/records/prepared';
+import { FILE_CHANGED } from '../attachments';
 import { chargeFor } from '../executor/charges';
 import type { Call } from '../tasks/task';
 import { quoterOf, type RowTask, rowTaskMaker } from '../work/open-rows';
@@ -21,6 +22,8 @@ export interface EndedBatch {
   /** Names its parts, so that storing its results again replaces them. */
   readonly name: string;
   readonly rows: OpenRow[];
+  /** The ids of those that were not sent, as an attached file had changed. */
+  readonly changed?: string[];
   readonly state: BatchStatus['state'];
   readonly results: Outputs;
   /** Whether a transient failure now ends its call. */
@@ -65,6 +68,10 @@ export async function storeResults(
     worker.record(task, { call, outcome, charge, next });
   };
 
+  for (const id of batch.changed ?? []) {
+    settle(taskFor(unseen.get(id) as OpenRow), { headers: {}, failure: FILE_CHANGED });
+    unseen.delete(id);
+  }
   for await (const { id = '', reply } of batch.results) {
     const row = unseen.get(id);
     unseen.delete(id);

@@ -41,6 +41,8 @@ export interface Estimate {
   readonly duplicates?: number;
   readonly notRetried?: number;
   readonly toBuy: number;
+  /** How many requests are more than their model's published context holds. */
+  readonly tooLarge?: number;
   /** Of the requests to buy. */
   readonly cost: Cost;
   /** Of all the requests, as a run that reuses nothing pays. */

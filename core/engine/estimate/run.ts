@@ -1,5 +1,5 @@
+import type { RunSpec } from '../../contracts/run';
 import type { Dataset } from '../../datasets/dataset';
-import { readDataset } from '../../datasets/read';
 import type { UserError } from '../../errors';
 import { Catalog } from '../../storage/catalog';
 import { ledgerKeys } from '../../storage/ledger-key';
@@ -8,15 +8,18 @@ import { newPreparedRun, type PreparedRun, type ReuseCursor } from '../../storag
 import { RunFiles } from '../../storage/run-files';
 import type { Store } from '../../storage/store';
 import { checkAllRows, checkRow, sharesAnswers } from '../prepare/check-rows';
+import { SeenColumns } from '../prepare/columns';
 import { KeyIndex, NO_REQUEST } from '../prepare/key-index';
 import type { RowRequests } from '../prepare/other-caps';
 import { type RequestMaker, type RowRequest, requestMaker } from '../prepare/requests';
-import { preparedRows } from '../prepare/rows';
+import { RowIds } from '../prepare/row-ids';
+import { type PreparedRow, preparedRows } from '../prepare/rows';
 import { FOUND, Search } from '../prepare/search';
 import { inheritanceOf } from '../run/resume';
 import type { RunSettings } from '../run/run';
 import { CostAccumulator } from './cost-accumulator';
 import type { Estimate } from './estimate';
+import { OversizedRows, SMALLEST_CONTEXT } from './oversized';
 import { type PlainMessage, plainMessage } from './tokens';
 
 /** The store whose answers a run would reuse. */
@@ -35,33 +38,37 @@ export async function estimateRun(
   const { spec } = settings;
   const maker = requestMaker(spec);
   const sharedBytes = Buffer.byteLength(JSON.stringify(maker.shared));
-  const addTo = (costs: CostAccumulator, { request, own }: RowRequest): void =>
-    costs.add(request, sharedBytes + Buffer.byteLength(JSON.stringify(own)));
+  const bytesOf = ({ own }: RowRequest): number => sharedBytes + Buffer.byteLength(JSON.stringify(own));
   const reuse = ledger && (await inheritanceOf(ledger.store, settings)).reuse;
   const prepared: PreparedRun = { ...newPreparedRun(spec), shared: maker.shared, reuse };
   const keyOf = ledgerKeys(spec.endpoint, spec.revision);
   const index = new KeyIndex();
   const all = new CostAccumulator(spec);
+  const [columns, ids, oversized] = [new SeenColumns(prepared, maker), new RowIds(), new OversizedRows(spec.endpoint)];
   const unreadable: number[] = [];
   const duplicates: number[] = [];
   let error: UserError | undefined;
   let prompt: PlainMessage[] | undefined;
 
-  for await (const rows of preparedRows(spec, maker, dataset)) {
+  for await (const rows of preparedRows(spec, maker, dataset, { columns })) {
     for (const row of rows) {
       const { rendered } = row;
-      error ??= checkRow(prepared, row, spec.budget);
+      error ??= checkRow(prepared, row, spec.budget) ?? ids.check(row);
+      const bytes = rendered ? bytesOf(rendered) : 0;
+      if (rendered && bytes > SMALLEST_CONTEXT) await oversized.add(row.facts.id, rendered.request, bytes);
       const mayShare = rendered && sharesAnswers(spec, rendered.request);
       // Hashing doubles the time, so it is left out for a row that can be neither reused nor shared.
       if (mayShare || reuse?.runs.length) index.addHash(rendered ? keyOf(rendered.request) : NO_REQUEST);
       if (!rendered) unreadable.push(prepared.rows);
       else if (mayShare && index.isRepeat(index.size - 1)) duplicates.push(prepared.rows);
-      else addTo(all, rendered);
+      else all.add(rendered.request, bytes);
       prompt ??= rendered?.request.messages.map(plainMessage);
       prepared.rows++;
     }
   }
   error ??= checkAllRows(prepared);
+  const knownWarnings = prepared.warnings.length;
+  error ??= columns.finish();
 
   const found = new Uint8Array(index.size);
   async function* requests(): ReturnType<RowRequests> {
@@ -77,7 +84,8 @@ export async function estimateRun(
   if (open !== all && dataset) {
     const settled = found.map((each) => Number(each === FOUND.answer || each === FOUND.lastFailure));
     for (const row of [...unreadable, ...duplicates]) settled[row] = 1;
-    await forOpenRows(maker, dataset, settled, (rendered) => addTo(open, rendered));
+    for await (const rows of openRows(spec, maker, dataset, settled))
+      for (const { rendered } of rows) if (rendered) open.add(rendered.request, bytesOf(rendered));
   }
 
   const fresh = await all.priced(usualOutput);
@@ -89,12 +97,16 @@ export async function estimateRun(
     duplicates: sharing,
     notRetried,
     toBuy: open.requests,
+    tooLarge: oversized.count || undefined,
     freshCost: fresh.cost,
     prompt,
     unknown: fresh.unknown,
     assumed: [
       ...priced.assumed,
       ...(spec.firstRows ? [`Only the first ${spec.firstRows} rows are counted`] : []),
+      ...(spec.sample ? [`Only a random sample of ${prepared.rows} rows is counted`] : []),
+      ...(oversized.note ? [oversized.note] : []),
+      ...prepared.warnings.slice(knownWarnings),
       ...(unreadable.length > 0 ? [`Unusable rows are left out: ${unreadable.length}`] : []),
     ],
     error: error && `A run would not start. ${error.message.replaceAll('\n', ' ')}`,
@@ -128,17 +140,14 @@ async function searchLedger(
 }
 
 /** Reads from the first open row to the last, and renders no others. `settled` has a byte per row. */
-async function forOpenRows(
+async function* openRows(
+  spec: RunSpec,
   maker: RequestMaker,
   dataset: Dataset,
   settled: Uint8Array,
-  use: (rendered: RowRequest) => void,
-): Promise<void> {
-  const last = settled.lastIndexOf(0);
-  let number = settled.indexOf(0);
-  if (number < 0) return;
-  for await (const rows of readDataset(dataset.files, { ...dataset, columns: maker.columns, skipRows: number })) {
-    for (const row of rows) if (settled[number++] === 0 && 'values' in row) use(maker.requestOf(row.values));
-    if (number > last) return;
-  }
+): AsyncIterable<PreparedRow[]> {
+  const start = settled.indexOf(0);
+  if (start < 0) return;
+  const upToLast = { ...spec, firstRows: settled.lastIndexOf(0) + 1 };
+  yield* preparedRows(upToLast, maker, dataset, { start, only: (row) => settled[row] === 0 });
 }

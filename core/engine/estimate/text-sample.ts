@@ -19,6 +19,8 @@ export class TextSample {
   private bytes = 0;
   private seed = 1;
 
+  public constructor(private readonly maxPieces = MAX_PIECES) {}
+
   public add(text: string): void {
     for (let start = 0; start < text.length; start += PIECE_LENGTH) this.offer(text.slice(start, start + PIECE_LENGTH));
   }
@@ -41,9 +43,9 @@ export class TextSample {
     if (priority <= this.threshold) return;
     // A slice would keep the whole text that it was cut from in memory.
     this.pieces.push({ text: Buffer.from(text).toString(), bytes, priority });
-    if (this.pieces.length <= MAX_PIECES) return;
+    if (this.pieces.length <= this.maxPieces) return;
     this.pieces.sort((a, b) => b.priority - a.priority);
-    const [firstDropped] = this.pieces.splice(MAX_PIECES / 2);
+    const [firstDropped] = this.pieces.splice(this.maxPieces / 2);
     this.threshold = (firstDropped as Piece).priority;
   }
 

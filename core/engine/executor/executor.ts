@@ -5,6 +5,7 @@ import type { Failure } from '../../providers/replies/failures';
 import type { AnsweringSpec } from '../../storage/origin';
 import type { Ending } from '../../storage/records/round';
 import type { Call } from '../tasks/task';
+import { attachingClient } from './attaching-client';
 import type { Breaker } from './breaker';
 import { type BudgetReservations, OVERRUN_ENDING } from './budget';
 import { chargeFor, type Quoter } from './charges';
@@ -196,11 +197,14 @@ export class Executor<Task extends RunningTask<unknown>> {
 
   private clientFor(call: Call): Client {
     const { spec, timeoutMs } = this.options;
-    const { connect, readSecret, maxReplyBytes } = this.ports;
+    const { connect, readSecret, maxReplyBytes, readAttachment } = this.ports;
     const { fallback = -1 } = call;
     const endpoint = spec.fallbacks?.[fallback]?.endpoint ?? spec.endpoint;
-    this.clients[fallback + 1] ??=
+    const known = this.clients[fallback + 1];
+    if (known) return known;
+    const client =
       connect?.(endpoint) ?? new ModelClient(endpoint, { readSecret, maxReplyBytes, timeoutMs: timeoutMs(call) });
+    this.clients[fallback + 1] = readAttachment ? attachingClient(client, readAttachment) : client;
     return this.clients[fallback + 1] as Client;
   }
 

@@ -1,3 +1,4 @@
+import type { AttachmentReader } from '../../datasets/attached-files';
 import type { SecretReader } from '../../providers/auth/ports';
 import type { ModelClient, Outcome } from '../../providers/client';
 import type { EndpointSpec } from '../../providers/endpoints/spec';
@@ -12,6 +13,8 @@ export interface CallPorts {
   readonly readSecret: SecretReader;
   /** Lowers the limit on one reply's size, for a host with little memory. */
   readonly maxReplyBytes?: number;
+  /** Set where requests may refer to a dataset's files. */
+  readonly readAttachment?: AttachmentReader;
   /** Replaces the HTTP client. */
   connect?(endpoint: EndpointSpec): Client;
   /** Stops sending at once; the calls in flight finish and are kept. */

@@ -25,8 +25,9 @@ export async function openDataset(
   spec: RunSpec,
   ports: JobPorts,
 ): Promise<Dataset | undefined> {
-  const listing = (await readRecord<Listing>(store, keys.record('dataset'), 1)) ?? (await list(request, spec, ports));
-  if (listing) await writeRecord(store, keys.record('dataset'), listing);
+  const stored = await readRecord<Listing>(store, keys.record('dataset'), 1);
+  const listing = stored ?? (await list(request, spec, ports));
+  if (listing && !stored) await writeRecord(store, keys.record('dataset'), listing);
   return listing && ports.openListing(listing);
 }
 

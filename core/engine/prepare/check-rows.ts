@@ -7,6 +7,7 @@ import { batchPriceOf, checkBudget, priceOf } from '../../providers/prices/looku
 import type { Budget } from '../../providers/prices/spend';
 import { missingBound, priceKey } from '../../providers/prices/worst-case';
 import { answerSchema } from '../../request/json-schemas';
+import type { StoredRequest } from '../../request/media';
 import type { ChatRequest } from '../../request/schema';
 import { modelsOf, type PreparedRun } from '../../storage/records/prepared';
 import type { RowRequest } from './requests';
@@ -94,7 +95,7 @@ function recordPriceAndColumns(
 }
 
 /** Each fallback must take the request, and has its own price. */
-function checkFallbacks(prepared: PreparedRun, first: ChatRequest, budget: Budget): void {
+function checkFallbacks(prepared: PreparedRun, { attachments: _, ...first }: StoredRequest, budget: Budget): void {
   const { endpoint, fallbacks = [], maxInputTokens } = prepared.spec;
   for (const [index, fallback] of fallbacks.entries()) {
     checkFallback(endpoint, fallback, first);

@@ -1,60 +1,94 @@
+import pMap from 'p-map';
 import type { RunSpec } from '../../contracts/run';
+import { ALL_COLUMNS } from '../../contracts/templates';
 import type { Dataset } from '../../datasets/dataset';
 import { chooseFiles } from '../../datasets/formats';
-import { readDataset } from '../../datasets/read';
 import type { Row } from '../../datasets/rows';
 import { UserError } from '../../errors';
 import type { JsonObject } from '../../json';
 import { asText } from '../../providers/replies/fields';
 import type { RowFacts } from '../../storage/lines';
+import { Attacher } from './attach';
+import { chosenRows, type NumberedRow, type RowChoice } from './chosen-rows';
+import type { SeenColumns } from './columns';
 import type { RequestMaker, RowRequest } from './requests';
+
+const FILES_AT_ONCE = 8;
+/** Few, as a Parquet row's files are copied into its request. */
+const ATTACHING_ROWS_PER_BATCH = 32;
 
 /** A row with its request, or else with an error among its facts. */
 export interface PreparedRow {
   readonly facts: RowFacts;
   readonly rendered?: RowRequest;
+  /** Set where the id is a value of the row, which another row might have too. */
+  readonly idPlace?: Pick<Row, 'file' | 'line'>;
 }
 
-/** A run's rows, from row `start` on. With no dataset there is one row, which has no columns. */
+/** A run's rows. With no dataset there is one row, which has no columns. */
 export async function* preparedRows(
   spec: RunSpec,
   maker: RequestMaker,
   dataset: Dataset | undefined,
-  start = 0,
+  choice: RowChoice & { readonly columns?: SeenColumns } = {},
 ): AsyncIterable<PreparedRow[]> {
+  const attacher = new Attacher(spec, dataset?.readAttachment);
   if (!dataset) {
-    if (maker.columns?.length)
-      throw new UserError(`Nothing fills ${maker.columns.join(', ')}; give each as a variable of the run`);
-    if (start === 0)
-      yield [{ facts: { id: '1', expectations: maker.expectationsOf({}) }, rendered: maker.requestOf({}) }];
+    const { columns = [] } = maker.reads;
+    if (columns.length > 0)
+      throw new UserError(`Nothing fills ${columns.join(', ')}; give each as a variable of the run`);
+    if (choice.start) return;
+    const rendered = (await maker.attachedRequestOf?.({}, attacher)) ?? maker.requestOf({});
+    yield [{ facts: { id: '1', expectations: maker.expectationsOf({}) }, rendered }];
     return;
   }
-  const { firstRows = Number.POSITIVE_INFINITY } = spec;
+  maker.checkReadsRows();
+  const { attachedRequestOf, idColumn } = maker;
   const namedByFile = chooseFiles(dataset.files, dataset).format === 'documents';
-  let count = start;
-  for await (const rows of readDataset(dataset.files, { ...dataset, columns: maker.columns, skipRows: start })) {
-    yield rows.slice(0, firstRows - count).map((row) => {
-      count++;
-      return prepareRow(spec, maker, row, namedByFile ? row.file : String(count));
+  const carry = choice.columns?.carried ?? spec.carry ?? [];
+  let hasIds = Boolean(spec.idColumn) || (!spec.properties && idColumn !== undefined);
+
+  const prepare = ({ row, number }: NumberedRow, requestOf: RequestMaker['requestOf']): PreparedRow => {
+    const ownId = idColumn !== undefined && 'values' in row && asText(row.values[idColumn] ?? '');
+    // Among the user's own ids, a row's number could be taken for another row's id.
+    const id = ownId || (hasIds ? `${row.file}:${row.line}` : namedByFile ? row.file : String(number + 1));
+    if ('error' in row) return { facts: { id, error: withPlace(row, row.error) } };
+    const { values } = row;
+    const idPlace = ownId ? row : undefined;
+    const carried = carry.length > 0 ? carriedOf(values, carry) : undefined;
+    try {
+      return {
+        rendered: requestOf(values),
+        facts: { id, carried, expectations: maker.expectationsOf(values) },
+        idPlace,
+      };
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      return { facts: { id, carried, error: withPlace(row, error.message) }, idPlace };
+    }
+  };
+  const prepareAttaching = async (each: NumberedRow): Promise<PreparedRow> => {
+    const [made] = await Promise.allSettled(['values' in each.row && attachedRequestOf?.(each.row.values, attacher)]);
+    return prepare(each, () => {
+      if (made.status === 'rejected') throw made.reason;
+      return made.value as RowRequest;
     });
-    if (count >= firstRows) return;
+  };
+
+  const allColumns = spec.carry?.includes(ALL_COLUMNS);
+  const options = { ...dataset, ...maker.reads, allColumns, onColumn: choice.columns?.onColumn };
+  for await (const rows of chosenRows(spec, dataset.files, options, choice)) {
+    hasIds ||= idColumn !== undefined && rows.some(({ row }) => 'values' in row && Object.hasOwn(row.values, idColumn));
+    if (!attachedRequestOf) yield rows.map((each) => prepare(each, maker.requestOf));
+    for (let at = 0; attachedRequestOf && at < rows.length; at += ATTACHING_ROWS_PER_BATCH)
+      yield pMap(rows.slice(at, at + ATTACHING_ROWS_PER_BATCH), prepareAttaching, { concurrency: FILES_AT_ONCE });
   }
 }
 
-function prepareRow({ carry }: RunSpec, maker: RequestMaker, row: Row, defaultId: string): PreparedRow {
-  const withPlace = (error: string): string => `${row.file}, line ${row.line}: ${error}`;
-  // Among the user's own ids, a row's number could be taken for another row's id.
-  const placeId = maker.idColumn === undefined ? defaultId : `${row.file}:${row.line}`;
-  if ('error' in row) return { facts: { id: placeId, error: withPlace(row.error) } };
-  const { values } = row;
-  const id = (maker.idColumn !== undefined && asText(values[maker.idColumn] ?? '')) || placeId;
-  const carried: JsonObject | undefined = carry?.length
-    ? Object.fromEntries(carry.map((name) => [name, values[name]]))
-    : undefined;
-  try {
-    return { rendered: maker.requestOf(values), facts: { id, carried, expectations: maker.expectationsOf(values) } };
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    return { facts: { id, carried, error: withPlace(error.message) } };
-  }
+function withPlace({ file, line }: Row, error: string): string {
+  return `${file}, line ${line}: ${error}`;
+}
+
+function carriedOf(values: JsonObject, names: string[]): JsonObject {
+  return Object.fromEntries(names.filter((name) => Object.hasOwn(values, name)).map((name) => [name, values[name]]));
 }

@@ -3,19 +3,24 @@ import { pMapIterable } from 'p-map';
 import type { Dataset } from '../../datasets/dataset';
 import type { Budget } from '../../providers/prices/spend';
 import { outputCapOf } from '../../providers/prices/worst-case';
+import { attachedBytes } from '../../request/media';
 import type { ChatRequest } from '../../request/schema';
 import { ledgerKeys } from '../../storage/ledger-key';
 import { LineBuffer, RowLine } from '../../storage/lines';
 import type { PreparedRun } from '../../storage/records/prepared';
 import { type RunFiles, STORE_CONCURRENCY } from '../../storage/run-files';
 import { checkAllRows, checkRow, sharesAnswers } from './check-rows';
+import { SeenColumns } from './columns';
 import { KeyIndex, NO_REQUEST } from './key-index';
 import { requestMaker } from './requests';
+import { RowIds } from './row-ids';
 import { preparedRows } from './rows';
 
 const CHUNK_ROWS = 5000;
 /** A chunk's rows and answers must fit in memory together, several times over. */
 const CHUNK_BYTES = 48 * 2 ** 20;
+/** Splitting can pause only between chunks, and must read every attached file. */
+const CHUNK_FILE_BYTES = 2 ** 29;
 const ROW_WEIGHT = 4;
 const BYTES_PER_TOKEN = 4;
 const BYTES_PER_LOGPROB = 80;
@@ -48,8 +53,12 @@ export async function splitIntoChunks(
   const maker = requestMaker(spec);
   const keyOf = ledgerKeys(spec.endpoint, spec.revision);
   prepared.shared = maker.shared;
+  const columns = new SeenColumns(prepared, maker);
+  const idsKey = (): string => files.keys.rowIds(prepared.chunks.length);
+  const ids = new RowIds(prepared.rows > 0 ? await files.store.read(idsKey()) : undefined);
   let lines = new LineBuffer();
   let answerBytes = 0;
+  let fileBytes = 0;
   let writing: Promise<unknown> = Promise.resolve();
 
   const closeChunk = async (): Promise<void> => {
@@ -61,6 +70,7 @@ export async function splitIntoChunks(
     prepared.fingerprint = hash('sha256', Buffer.concat([Buffer.from(prepared.fingerprint), keys])).slice(0, 32);
     lines = new LineBuffer(2 * text.length);
     answerBytes = 0;
+    fileBytes = 0;
     // One chunk is written while the next is read. Its error surfaces at the next await.
     await writing;
     writing = Promise.all([
@@ -71,10 +81,10 @@ export async function splitIntoChunks(
   };
 
   try {
-    for await (const rows of preparedRows(spec, maker, dataset, prepared.rows)) {
+    for await (const rows of preparedRows(spec, maker, dataset, { start: prepared.rows, columns })) {
       for (const row of rows) {
         const { facts, rendered } = row;
-        const error = checkRow(prepared, row, options.budget);
+        const error = checkRow(prepared, row, options.budget) ?? ids.check(row);
         if (error) throw error;
         const key = index.add(rendered ? keyOf(rendered.request) : NO_REQUEST);
         const isDuplicate = rendered && index.isRepeat(index.size - 1) && sharesAnswers(spec, rendered.request);
@@ -87,16 +97,18 @@ export async function splitIntoChunks(
           ),
         );
         answerBytes += rendered ? longestAnswer(rendered.request) : 0;
-        if (index.size - prepared.rows < CHUNK_ROWS && lines.bytes * ROW_WEIGHT + answerBytes < CHUNK_BYTES) continue;
+        fileBytes += rendered ? attachedBytes(rendered.request) : 0;
+        const hasRoom = index.size - prepared.rows < CHUNK_ROWS && lines.bytes * ROW_WEIGHT + answerBytes < CHUNK_BYTES;
+        if (hasRoom && fileBytes < CHUNK_FILE_BYTES) continue;
         await closeChunk();
-        if (options.shouldPause()) return;
+        if (options.shouldPause()) return await files.store.write(idsKey(), ids.content);
       }
     }
     if (lines.bytes > 0) await closeChunk();
   } finally {
     await writing;
   }
-  const error = checkAllRows(prepared);
+  const error = checkAllRows(prepared) ?? columns.finish();
   if (error) throw error;
   prepared.stage = 'reusing';
 }

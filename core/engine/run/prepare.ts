@@ -10,7 +10,7 @@ import { copyAnswers } from '../prepare/reuse';
 import { loadIndex, splitIntoChunks } from '../prepare/split';
 import { type Allowance, roundToWork } from '../work/rounds';
 import { accountOf, inherit } from './resume';
-import { asLane, batchPortsOf, mustPause, type NextStep, type Run, type RunPorts } from './run';
+import { asLane, attachmentReaderOf, batchPortsOf, mustPause, type NextStep, type Run, type RunPorts } from './run';
 
 /** Gets the rows ready, in as many steps as that takes. Then, and after each round, it decides whether to work or collect. */
 export async function prepare(run: Run, files: RunFiles, ports: RunPorts): Promise<NextStep> {
@@ -27,7 +27,8 @@ export async function prepare(run: Run, files: RunFiles, ports: RunPorts): Promi
   if (monthlyBudget) allowances.push({ budget: monthlyBudget, account: Account.ofMonth(files.store) });
   const { batchApi } = prepared.spec;
   if (batchApi) {
-    const options = { ...batchPortsOf(ports), attempt, startedAt, allowances };
+    const readAttachment = attachmentReaderOf(ports, prepared.spec);
+    const options = { ...batchPortsOf(ports), readAttachment, attempt, startedAt, allowances };
     const next = await asLane(ports, 0, () => advanceBatches(files, prepared, batchApi, options));
     if ('waitMs' in next) return { step: 'prepare', ...next };
     if (next.kind !== 'paused') return { step: 'collect' };

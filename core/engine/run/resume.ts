@@ -135,7 +135,8 @@ export async function reopen(files: RunFiles, budget: Budget, reusesAnswers: boo
 }
 
 function sourceOf({ source, spec }: RunSettings): string | undefined {
-  return source && hash('sha256', JSON.stringify([source, spec.properties, spec.model, spec.revision, spec.firstRows]));
+  const rows = spec.sample ?? spec.firstRows;
+  return source && hash('sha256', JSON.stringify([source, spec.properties, spec.model, spec.revision, rows]));
 }
 
 function findSeries(store: Store, first: string): Promise<SeriesRecord | undefined> {

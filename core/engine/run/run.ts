@@ -1,6 +1,7 @@
 // What a host hands to `advance`, and gets back.
 
 import type { RunSpec } from '../../contracts/run';
+import type { AttachmentReader } from '../../datasets/attached-files';
 import type { Dataset } from '../../datasets/dataset';
 import type { UserError } from '../../errors';
 import type { Cause } from '../../gates/gate';
@@ -74,7 +75,7 @@ export interface RunPorts extends CallPorts {
   readonly output: Output;
   /** Adds the variables that are read when a run starts. */
   readVariables?(): Promise<JsonObject>;
-  /** Called only while rows remain to be read. */
+  /** Called only while rows or attached files remain to be read. */
   openDataset(spec: RunSpec): Promise<Dataset | undefined>;
   /** Asked before each step that spends, and at each checkpoint. */
   isStopped(): Promise<boolean>;
@@ -101,6 +102,19 @@ export interface Output extends Pick<CollectOptions, 'format' | 'onRows'> {
 
 export function mustPause({ timeLimit }: RunPorts): boolean {
   return timeLimit !== undefined && Date.now() > timeLimit.pauseAt;
+}
+
+/** Opens the dataset when the first file is needed, as most runs attach none. */
+export function attachmentReaderOf(ports: RunPorts, spec: RunSpec): AttachmentReader {
+  let opening: Promise<Dataset | undefined> | undefined;
+  return async (path) => {
+    opening ??= ports.openDataset(spec).catch((error) => {
+      opening = undefined;
+      throw error;
+    });
+    const { readAttachment } = (await opening) as Required<Dataset>;
+    return readAttachment(path);
+  };
 }
 
 export function batchPortsOf(ports: RunPorts): BatchPorts {

@@ -3,7 +3,7 @@ import type { Ending, Round } from '../../storage/records/round';
 import type { RunFiles } from '../../storage/run-files';
 import { type LaneOptions, workLane } from '../work/lane';
 import { underLimitsOf } from './resume';
-import { asLane, type NextStep, type Run, type RunPorts, type TimeLimit } from './run';
+import { asLane, attachmentReaderOf, type NextStep, type Run, type RunPorts, type TimeLimit } from './run';
 
 /** Works on one lane until its rows are done, it must pause, or something ends it. */
 export async function work(run: Run, files: RunFiles, ports: RunPorts): Promise<NextStep> {
@@ -24,7 +24,8 @@ export async function work(run: Run, files: RunFiles, ports: RunPorts): Promise<
       onStoreError: (error) => ports.onEvent?.({ kind: 'storeFailing', error }),
       onCheckpoint: (tally, added) => ports.onEvent?.({ kind: 'progress', prepared, tally, added }),
     };
-    return workLane(files, prepared, round, lane, options, { ...ports, abandon });
+    const readAttachment = attachmentReaderOf(ports, prepared.spec);
+    return workLane(files, prepared, round, lane, options, { ...ports, abandon, readAttachment });
   });
   ports.onEvent?.({ kind: 'laneEnded', ending });
   if (ending.kind !== 'paused' || Date.now() >= roundEnd) return { step: 'prepare' };

@@ -1,6 +1,7 @@
 import type { Price } from '../../providers/prices/rates';
 import type { Surcharge } from '../../providers/prices/spend';
 import { priceKey } from '../../providers/prices/worst-case';
+import { attachedBytes } from '../../request/media';
 import type { ChatRequest } from '../../request/schema';
 import { EARLIER_RUNS } from '../../storage/layout';
 import { byRow, type OpenRow, type RowLine } from '../../storage/lines';
@@ -59,7 +60,8 @@ export function rowTaskMaker({ shared, spec }: PreparedRun): (row: OpenRow) => R
   return (row) => {
     const own = row.line.request;
     const request: ChatRequest = Object.assign(JSON.parse(own), shared);
-    return new RowTask(answerTask({ request, bytes: sharedBytes + Buffer.byteLength(own) }, spec), row);
+    const bytes = sharedBytes + Buffer.byteLength(own) + attachedBytes(request);
+    return new RowTask(answerTask({ request, bytes }, spec), row);
   };
 }
 

@@ -17,6 +17,8 @@ export interface OpenBatch extends Submission {
   readonly lane: number;
   readonly rows: number;
   readonly worst: Spend;
+  /** The ids of the rows that were left out, as an attached file had changed. */
+  changed?: string[];
   /** How often its results were read and were not all there. */
   badReads?: number;
   /** Set once its results are stored: the provider's files of them, which remain to be removed. */

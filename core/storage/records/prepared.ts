@@ -20,6 +20,8 @@ export interface PreparedRun {
   /** The first few unreadable rows, each with its place. */
   readonly errors: string[];
   readonly warnings: string[];
+  /** While splitting: the names that a row may lack, and that no row has had so far. */
+  unseenColumns?: string[];
   /** The properties that are the same in every row, which the rows' own files leave out. */
   shared: JsonObject;
   readonly shape: ResultShape;

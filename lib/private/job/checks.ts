@@ -1,16 +1,19 @@
 import { Stack, Token } from 'aws-cdk-lib';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
+import { checkAttribute } from '../../../core/contracts/answer-fields';
 import type { JobSpec } from '../../../core/contracts/job';
 import { checkSchedule } from '../../../core/contracts/schedule';
-import { openNames, requiredNames, suppliedNames } from '../../../core/contracts/variables';
+import { slotsIn } from '../../../core/contracts/slots';
+import { checkReadsRows } from '../../../core/contracts/templates';
+import { requiredNames, suppliedNames, templatesOfJob } from '../../../core/contracts/variables';
 import { checkHeader } from '../../../core/datasets/header';
+import { datasetOptionsOf } from '../../../core/datasets/options';
 import { UserError } from '../../../core/errors';
 import { checkBatchApi, checkBatchRequest, LONGEST_WAIT_SECONDS } from '../../../core/providers/endpoints/batch-api';
 import { checkBudget, priceOf, unpricedPart } from '../../../core/providers/prices/lookup';
 import type { ChatRequest } from '../../../core/request/schema';
 import { jobRoot } from '../../../core/storage/layout';
 import type { CompletionJobProps } from '../../completion-job-props';
-import { checkAttribute } from '../attributes';
 import { DEFERRED, scheduleOf } from './spec';
 
 /** Throws at synth for settings that would otherwise fail the deploy or the first run. */
@@ -18,7 +21,7 @@ export function checkJob(props: CompletionJobProps, spec: JobSpec, request: Chat
   const schedule = scheduleOf(props);
   if (schedule && !Token.isUnresolved(schedule.expression) && !Token.isUnresolved(schedule.timeZone))
     checkSchedule(schedule);
-  checkDataset(props, spec, bucket);
+  checkDataset(props, spec, request, bucket);
   checkVariables(props, spec);
   checkBudgets(props, spec, request);
   checkBatching(spec, request);
@@ -29,7 +32,7 @@ export function checkJob(props: CompletionJobProps, spec: JobSpec, request: Chat
   for (const { field } of spec.deliveries) if (field) checkAttribute({ of: 'field', path: field }, request);
 }
 
-function checkDataset(props: CompletionJobProps, spec: JobSpec, bucket: s3.IBucket): void {
+function checkDataset(props: CompletionJobProps, spec: JobSpec, request: ChatRequest, bucket: s3.IBucket): void {
   const { dataset, runOnUpload } = props;
   const source = dataset?._source;
   if (runOnUpload && !(source && 'bucket' in source))
@@ -44,13 +47,19 @@ function checkDataset(props: CompletionJobProps, spec: JobSpec, bucket: s3.IBuck
       'deliverTo sends a single answer, and this job has a dataset; deliver from a second job that reads JobInput.latestResultsOf(this one)',
     );
   }
+  const templates = templatesOfJob(spec);
+  if (typeof request.messages !== 'string' || slotsIn(request.messages).length === 0)
+    checkReadsRows(spec.properties, templates);
   if ('pipeline' in source) {
     if (props.schedule || props.runOnDeploy)
       throw new UserError('only a pipeline brings this job its dataset; remove schedule and runOnDeploy');
     return;
   }
   if ('path' in source) {
-    checkHeader(source.path, openNames(spec), spec.dataset.format);
+    const { columns, nullableColumns } = templates;
+    const options = datasetOptionsOf(spec.dataset);
+    if (slotsIn(options).length === 0)
+      checkHeader(source.path, columns, options.format, { ...options, nullableColumns });
     return;
   }
   const nameOf = ({ bucketName }: s3.IBucket): string => JSON.stringify(Stack.of(bucket).resolve(bucketName));

@@ -8,6 +8,7 @@ import type { ScheduleSpec } from '../../../core/contracts/schedule';
 import { SLOT } from '../../../core/contracts/slots';
 import { PLACEHOLDER } from '../../../core/contracts/templates';
 import { mapValues } from '../../../core/json';
+import { PromptTemplate } from '../../../core/request/templates/template';
 import type { CompletionJobProps } from '../../completion-job-props';
 import { answerSettingsOf } from '../answer-settings';
 import { buildDeclaration, type Declaration, ledgerName } from '../declaration';
@@ -61,7 +62,7 @@ export function jobSpecOf(
     timeoutSeconds: secondsInRange('timeout', timeout, Duration.seconds(1), Duration.minutes(10)),
   });
   const jobSettings = slots.extract({
-    dataset: props.dataset?._bind(scope, worker),
+    dataset: props.dataset?._bind(scope, worker, new PromptTemplate(properties, '').attaches),
     requiredVariables: props.requiredVariables ?? [],
     inputs: mapValues(props.inputs ?? {}, (input) => input._bind(worker)),
     monthlyBudget: props.monthlyBudget?._limits,

@@ -1,7 +1,7 @@
 import { type ActionSpec, fieldVariable, OUTPUTS } from '../../../core/contracts/action';
+import { checkAttribute } from '../../../core/contracts/answer-fields';
 import { UserError } from '../../../core/errors';
 import type { CompletionJob } from '../../completion-job';
-import { checkAttribute } from '../attributes';
 import { withConstructPath } from '../validation';
 import { isConfinedField } from './confined-fields';
 

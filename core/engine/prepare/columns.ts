@@ -1,0 +1,52 @@
+import { ALL_COLUMNS } from '../../contracts/templates';
+import { type ColumnInfo, looseName } from '../../datasets/columns';
+import { UserError } from '../../errors';
+import { listNames } from '../../json';
+import type { PreparedRun } from '../../storage/records/prepared';
+import type { RequestMaker } from './requests';
+
+const MAX_CARRIED = 1000;
+
+/** Records in a prepared run what columns its rows turn out to have, so that a pause loses none. */
+export class SeenColumns {
+  /** Undefined where nothing depends on the columns, as hearing of them slows reading. */
+  public readonly onColumn?: (column: ColumnInfo) => void;
+  private readonly carriesAll: boolean;
+
+  public constructor(
+    private readonly prepared: PreparedRun,
+    private readonly maker: RequestMaker,
+  ) {
+    const { spec, shape } = prepared;
+    this.carriesAll = spec.carry?.includes(ALL_COLUMNS) ?? false;
+    if (shape.carried.includes(ALL_COLUMNS)) shape.carried = [];
+    if (prepared.rows === 0) prepared.unseenColumns = maker.reads.nullableColumns;
+    if (this.carriesAll || prepared.unseenColumns?.length) this.onColumn = ({ name }) => this.add(name);
+  }
+
+  /** It grows as the rows are read. */
+  public get carried(): string[] {
+    return this.prepared.shape.carried;
+  }
+
+  /** A JSON row may lack a name, but one that every row lacks is most likely misspelt. */
+  public finish(): UserError | undefined {
+    const { unseenColumns: unseen = [], rows, unreadable, warnings } = this.prepared;
+    const { promptColumns } = this.maker;
+    this.prepared.unseenColumns = undefined;
+    if (unseen.length === 0 || rows === unreadable) return undefined;
+    const finding = `No row has the field ${listNames(unseen)}`;
+    if (rows > 1 && promptColumns.every((name) => unseen.includes(name)))
+      return new UserError(`${finding}, so all would ask the same; correct the name`, { code: 'invalid_rows' });
+    warnings.push(`${finding}, so it is always empty; check its spelling`);
+    return undefined;
+  }
+
+  private add(name: string): void {
+    const { prepared, carried } = this;
+    prepared.unseenColumns = prepared.unseenColumns?.filter((each) => looseName(each) !== looseName(name));
+    if (!this.carriesAll || carried.includes(name)) return;
+    if (carried.push(name) > MAX_CARRIED)
+      throw new UserError(`The rows have more than ${MAX_CARRIED} different columns; name those to carry`);
+  }
+}
