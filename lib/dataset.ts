@@ -83,8 +83,8 @@ export class Dataset {
    * An S3 object, or every object under a prefix that ends in a slash.
    *
    * The key is a template, as in `tickets/{{ scheduled_time | add_days: -1 | date: "%F" }}.csv`. The job
-   * may read what starts with the text before its first placeholder. If its prompt uses `attach`, it may read that
-   * text's whole folder.
+   * may read what starts with the text before its first placeholder. If its prompt uses `attach`, it may also read
+   * the folder that the dataset is in.
    */
   public static fromBucket(bucket: s3.IBucket, keyOrPrefix: string, options: DatasetOptions = {}): Dataset {
     return new Dataset({ bucket, key: keyOrPrefix }, options);
@@ -129,8 +129,10 @@ export class Dataset {
       const prefix = fixedPrefixOf(key);
       grantPrefix(reader, bucket, prefix, ['s3:GetObject', 's3:GetObjectVersion']);
       const attachmentRoot = root && fixedPrefixOf(root);
-      for (const folder of attaches ? [folderOf(prefix), attachmentRoot] : [])
-        if (folder !== undefined && folder !== prefix) grantPrefix(reader, bucket, folder, ['s3:GetObject']);
+      // With a slash after the prefix, the dataset's folder is under it and is granted already.
+      const beside = folderOf(key).length < prefix.length ? folderOf(key) : undefined;
+      for (const folder of attaches ? [beside, attachmentRoot] : [])
+        if (folder !== undefined) grantPrefix(reader, bucket, folder, ['s3:GetObject']);
       return { bucket: bucket.bucketName, key, prefix, ...options, attachmentRoot };
     }
     const { path } = this._source;

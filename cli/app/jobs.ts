@@ -78,6 +78,9 @@ export function refuseStrayJobFlags(entries: Entry[], flags: JobFlags): void {
       'Budgets, --fresh and --first apply to jobs, as do --random, --dedupe and --retry-failed, and none is selected; a ChatCompletion is bounded by MaxTokens and asked afresh by its revision',
     );
   }
+  const [reading] = [...Object.keys(datasetOptionsOf(flags)), ...(flags.attachmentRoot ? ['attachment-root'] : [])];
+  if (reading && !jobs.some((job) => job.spec.dataset))
+    throw new UserError(`--${reading} says how a dataset is read, and no job that has one is selected`);
   if (flags.dataset && jobs.filter((job) => job.spec.dataset).length !== 1) {
     throw new UserError('--dataset stands in for the dataset of one job; name that job as the path');
   }

@@ -6,9 +6,9 @@ import { UserError } from '../errors';
 import { checkAttachmentSize, MAX_ATTACHMENT_BYTES } from '../request/media';
 import { statusOf } from './s3-store';
 
-/** Prefixes in the dataset's bucket, each empty or ending in a slash. */
+/** Prefixes in the dataset's bucket. */
 export interface AttachmentBounds {
-  /** Where a relative path is looked for, in turn. */
+  /** Where a relative path is looked for, in turn. Each is empty or ends in a slash. */
   readonly folders: string[];
   /** An s3:// address may also be under this. */
   readonly prefix: string;

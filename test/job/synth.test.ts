@@ -19,6 +19,7 @@ const add = (stack, props = {}) =>
 const withRows = (stack, more = {}) => ({
   dataset: Dataset.fromBucket(tickets(stack), 'open/'),
   budget: Budget.usd(1),
+  properties: asking('{{ text }}', { MaxTokens: 9 }),
   ...more,
 });
 const schedule = (expression, zone?) => () => ({

@@ -2,8 +2,8 @@ import type { AttachmentReader } from '../../datasets/attached-files';
 import type { Outcome } from '../../providers/client';
 import type { AnswerOptions } from '../../providers/replies/check-answer';
 import type { ChatRequest } from '../../request/schema';
-import { FILE_CHANGED, withFiles } from '../attachments';
 import type { Client } from './ports';
+import { FILE_CHANGED, withFiles } from './with-files';
 
 /** Reads a request's files for each try, so that only the calls in flight hold any. */
 export function attachingClient(client: Client, read: AttachmentReader): Client {

@@ -21,6 +21,7 @@ const UNTIL_WOKEN = Number.POSITIVE_INFINITY;
 const MAX_BYTES_IN_FLIGHT = 64 * 2 ** 20;
 /** No task is started while a slow fallback, or retries, have this many calls waiting. */
 const MAX_WAITING = 2000;
+const MAX_BYTES_WAITING = 128 * 2 ** 20;
 /** Where waiting is billed, it pauses rather than idle for this long, or be throttled without an answer for `STALL_MS`. */
 const LONG_WAIT_MS = 20_000;
 const STALL_MS = 120_000;
@@ -55,6 +56,7 @@ export class Executor<Task extends RunningTask<unknown>> {
   private ending?: Ending;
   private error?: unknown;
   private waiting = 0;
+  private bytesWaiting = 0;
   private inFlight = 0;
   private requestBytes = 0;
   private throttledSince?: number;
@@ -109,7 +111,7 @@ export class Executor<Task extends RunningTask<unknown>> {
     let wait = 0;
     while (wait === 0) {
       const now = performance.now();
-      if (!this.newest && !breaker.suspect && this.waiting < MAX_WAITING) {
+      if (!this.newest && !breaker.suspect && this.waiting < MAX_WAITING && this.bytesWaiting < MAX_BYTES_WAITING) {
         this.newest = this.source.next();
         if (this.newest) this.enqueue(this.newest, now);
       }
@@ -172,12 +174,18 @@ export class Executor<Task extends RunningTask<unknown>> {
   private enqueue(task: Task, due: number): void {
     const { call } = task;
     this.queueFor(call).add({ task, due, quote: this.options.quoter.quote(call), size: sizeOf(call.request) });
-    this.waiting++;
+    this.countWaiting(task, 1);
   }
 
   private takeFirst(queue: ModelQueue<Task>): Waiting<Task> {
-    this.waiting--;
-    return queue.waiting.shift() as Waiting<Task>;
+    const first = queue.waiting.shift() as Waiting<Task>;
+    this.countWaiting(first.task, -1);
+    return first;
+  }
+
+  private countWaiting({ call }: Task, change: 1 | -1): void {
+    this.waiting += change;
+    this.bytesWaiting += change * call.bytes;
   }
 
   private queueFor(call: Call): ModelQueue<Task> {
@@ -259,7 +267,7 @@ export class Executor<Task extends RunningTask<unknown>> {
       const delay = next === 'retry' ? retryDelayMs(failure, task.tries, immediateRetries) : delayMs;
       waiting.due = delay > 0 ? now + delay : 0;
       queue.add(waiting);
-      this.waiting++;
+      this.countWaiting(task, 1);
     }
     return next;
   }

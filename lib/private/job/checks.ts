@@ -21,7 +21,7 @@ export function checkJob(props: CompletionJobProps, spec: JobSpec, request: Chat
   const schedule = scheduleOf(props);
   if (schedule && !Token.isUnresolved(schedule.expression) && !Token.isUnresolved(schedule.timeZone))
     checkSchedule(schedule);
-  checkDataset(props, spec, request, bucket);
+  checkDataset(props, spec, bucket);
   checkVariables(props, spec);
   checkBudgets(props, spec, request);
   checkBatching(spec, request);
@@ -30,9 +30,10 @@ export function checkJob(props: CompletionJobProps, spec: JobSpec, request: Chat
   if (props.alarmTopic && props.alarms === false)
     throw new UserError('alarmTopic is told of alarms, which are turned off; remove one of the two');
   for (const { field } of spec.deliveries) if (field) checkAttribute({ of: 'field', path: field }, request);
+  if (spec.dataset) checkReadsRows(spec.properties, templatesOfJob(spec));
 }
 
-function checkDataset(props: CompletionJobProps, spec: JobSpec, request: ChatRequest, bucket: s3.IBucket): void {
+function checkDataset(props: CompletionJobProps, spec: JobSpec, bucket: s3.IBucket): void {
   const { dataset, runOnUpload } = props;
   const source = dataset?._source;
   if (runOnUpload && !(source && 'bucket' in source))
@@ -47,16 +48,13 @@ function checkDataset(props: CompletionJobProps, spec: JobSpec, request: ChatReq
       'deliverTo sends a single answer, and this job has a dataset; deliver from a second job that reads JobInput.latestResultsOf(this one)',
     );
   }
-  const templates = templatesOfJob(spec);
-  if (typeof request.messages !== 'string' || slotsIn(request.messages).length === 0)
-    checkReadsRows(spec.properties, templates);
   if ('pipeline' in source) {
     if (props.schedule || props.runOnDeploy)
       throw new UserError('only a pipeline brings this job its dataset; remove schedule and runOnDeploy');
     return;
   }
   if ('path' in source) {
-    const { columns, nullableColumns } = templates;
+    const { columns, nullableColumns } = templatesOfJob(spec);
     const options = datasetOptionsOf(spec.dataset);
     if (slotsIn(options).length === 0)
       checkHeader(source.path, columns, options.format, { ...options, nullableColumns });

@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto';
-import type { AttachmentReader } from '../datasets/attached-files';
-import { UserError } from '../errors';
-import type { Failure } from '../providers/replies/failures';
-import { base64Of, mediaPart, type StoredRequest } from '../request/media';
-import type { Part } from '../request/parts';
-import type { ChatRequest, Message } from '../request/schema';
+import type { AttachmentReader } from '../../datasets/attached-files';
+import { UserError } from '../../errors';
+import type { Failure } from '../../providers/replies/failures';
+import { base64Of, mediaPart, type StoredRequest } from '../../request/media';
+import type { Part } from '../../request/parts';
+import type { ChatRequest, Message } from '../../request/schema';
 
 export const FILE_CHANGED: Failure = {
   code: 'bad_request',
