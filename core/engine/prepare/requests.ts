@@ -123,7 +123,7 @@ function fromBatchLine(spec: RunSpec, columns: string[], values: JsonObject): Ro
   const { url = '/v1/chat/completions', body } = values;
   if (!isObject(body)) {
     throw new UserError(
-      "There is no body, so this is not OpenAI's Batch input format. For other rows, pass --properties.",
+      "There is no body, so this is not OpenAI's Batch input format. For other rows, pass --properties or --prompt.",
     );
   }
   if (!String(url).endsWith('/chat/completions'))
