@@ -55,7 +55,7 @@ export function parseOptions<Options>(schema: z.ZodType<Options>, given: unknown
 }
 
 /** Specs are stored, so the endpoints' secrets stay with the reader, and the spec only names them. */
-export function connect(options: CallOptions): { spec: AnsweringSpec; readSecret: SecretReader } {
+export function answeringSpecOf(options: CallOptions): { spec: AnsweringSpec; readSecret: SecretReader } {
   const { repairs, acceptTruncated } = options;
   const secrets = new Map<string, string>();
   const fallbacks = options.fallbacks?.map((fallback, index) => ({

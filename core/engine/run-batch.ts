@@ -6,12 +6,14 @@ import * as z from 'zod';
 import { DEFAULT_STATE, type RunSpec } from '../contracts/run';
 import { localDataset } from '../datasets/local';
 import { DATASET_FORMATS, sourceName } from '../datasets/options';
+import { UserError } from '../errors';
+import { limitDepth } from '../json-depth';
 import { progressOf, rowsDone } from '../results/progress';
 import { FolderStore, openState } from '../storage/folder-store';
 import { batchRoot } from '../storage/layout';
 import type { Batch, BatchOptions, ResultRow } from './api';
 import { runLocally } from './local/run-locally';
-import { amount, callOptions, connect, parseOptions, price, withCode } from './options';
+import { amount, answeringSpecOf, callOptions, parseOptions, price, withCode } from './options';
 import { requestMaker } from './prepare/requests';
 
 const CALL_TIMEOUT_SECONDS = 600;
@@ -53,7 +55,7 @@ const unread = new FinalizationRegistry<number>((file) => close(file));
  */
 export async function runBatch(options: BatchOptions): Promise<Batch> {
   const { rows, dataset: reading, state, fresh, signal, onProgress, ...given } = parseOptions(batchOptions, options);
-  const { spec: answering, readSecret } = connect(given);
+  const { spec: answering, readSecret } = answeringSpecOf(given);
   const spec: RunSpec = {
     ...given,
     ...answering,
@@ -64,9 +66,11 @@ export async function runBatch(options: BatchOptions): Promise<Batch> {
   withCode('invalid_properties', () => requestMaker(spec));
 
   const scratch = new FolderStore(await mkdtemp(join(tmpdir(), 'chat-completions-')));
+  // An error in the caller's callback stops the run, which keeps its answers, and is then thrown.
+  const failed = new AbortController();
   try {
     // An iterable can be read only once, and a reader may need its rows twice.
-    if (typeof rows !== 'string') await scratch.upload('rows.jsonl', asJsonLines(rows));
+    if (typeof rows !== 'string') await scratch.upload('rows.jsonl', asJsonLines(rows, signal));
     const path = typeof rows === 'string' ? rows : scratch.address('rows.jsonl');
     const dataset = await localDataset(path, { ...reading, isCopy: typeof rows !== 'string' });
     const places = { results: { store: scratch, key: 'results' }, failed: { store: scratch, key: 'failed' } };
@@ -75,36 +79,43 @@ export async function runBatch(options: BatchOptions): Promise<Batch> {
       {
         store: openState(state, batchRoot(spec.endpoint)),
         readSecret,
-        stop: signal,
+        stop: AbortSignal.any([failed.signal, ...(signal ? [signal] : [])]),
         openDataset: async () => dataset,
         output: { format: 'flat', part: async () => places },
         onEvent(event) {
           if (event.kind !== 'progress' || !event.tally) return;
           const progress = progressOf(event.prepared, event.tally);
-          const { failed, usd } = event.tally;
-          onProgress?.({
-            rows: progress.rows,
-            done: rowsDone(progress),
-            failed,
-            usd: progress.isPriced ? usd : undefined,
-          });
+          const { failed: failures, usd } = event.tally;
+          const done = rowsDone(progress);
+          try {
+            onProgress?.({ rows: progress.rows, done, failed: failures, usd: progress.isPriced ? usd : undefined });
+          } catch (error) {
+            failed.abort(error);
+          }
         },
       },
     );
+    failed.signal.throwIfAborted();
     // An open file can be read after it is removed, so nothing is left behind if the results never are.
     const file = openSync(scratch.address('results'), 'r');
     const results: AsyncIterable<ResultRow> = readResults(file, () => unread.unregister(results));
     unread.register(results, file, results);
     return { summary, results };
+  } catch (error) {
+    throw error instanceof Error && 'syscall' in error ? new UserError(error.message, { cause: error }) : error;
   } finally {
     await scratch.remove('');
   }
 }
 
-async function* asJsonLines(rows: Iterable<object> | AsyncIterable<object>): AsyncIterable<string> {
+async function* asJsonLines(
+  rows: Iterable<object> | AsyncIterable<object>,
+  signal?: AbortSignal,
+): AsyncIterable<string> {
   let lines = '';
   for await (const row of rows) {
-    lines += `${JSON.stringify(row, (_, value) => (typeof value === 'bigint' ? String(value) : value))}\n`;
+    if (signal?.aborted) throw new UserError('Stopped while the rows were read; nothing was sent', { code: 'aborted' });
+    lines += `${JSON.stringify(limitDepth(row), (_, value) => (typeof value === 'bigint' ? String(value) : value))}\n`;
     if (lines.length < 2 ** 16) continue;
     yield lines;
     lines = '';

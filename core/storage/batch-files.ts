@@ -30,17 +30,13 @@ export function batchIdOf({ chunk, row }: OpenRow): string {
 /** A copy, as the row's own line would keep its whole chunk in memory. */
 export function batchRowLine(row: OpenRow): Buffer {
   return Buffer.from(
-    RowLine.format(
-      row.line.key,
-      { id: batchIdOf(row), history: row.history, failedRuns: row.failedRuns },
-      row.line.request,
-    ),
+    RowLine.format(row.line.key, { id: batchIdOf(row), history: row.history, earlier: row.earlier }, row.line.request),
   );
 }
 
 export async function readBatchRows(store: Store, batch: string): Promise<OpenRow[]> {
   return linesOf(await store.read(JOB_KEYS.batch(batch, 'rows')), RowLine).map((line) => {
-    const { id, history, failedRuns } = line.facts;
-    return { chunk: Number(id.slice(0, CHUNK_DIGITS)), row: Number(id.slice(CHUNK_DIGITS)), line, history, failedRuns };
+    const { id, history, earlier } = line.facts;
+    return { chunk: Number(id.slice(0, CHUNK_DIGITS)), row: Number(id.slice(CHUNK_DIGITS)), line, history, earlier };
   });
 }

@@ -10,7 +10,7 @@ export interface RunTraits {
   /** Undefined where they were not recorded. */
   readonly caps?: (number | null)[];
   /** A hash of the properties that its rows share, but for the cap. */
-  readonly family: string;
+  readonly sharedHash: string;
 }
 
 export interface CatalogEntry extends RunTraits {

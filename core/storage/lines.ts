@@ -2,7 +2,7 @@ import type { ExpectationSpec } from '../gates/expectations';
 import { isObject, parseJson } from '../json';
 import type { Bill } from '../providers/prices/spend';
 import type { Completion } from '../providers/replies/answer';
-import type { Failure } from '../providers/replies/failures';
+import type { Failure, FailureCode } from '../providers/replies/failures';
 import type { Origin } from './origin';
 
 // The line formats of a run's files. Fields are tab-separated, and JSON holds no raw tab or line break.
@@ -22,9 +22,9 @@ export interface RowFacts {
   readonly error?: string;
   /** Set where it shares the answer of an identical row before it. */
   readonly isDuplicate?: true;
-  /** In a provider's batch: the open row's own, when it was submitted. */
+  /** These two are an `OpenRow`'s, stored with the rows of a provider's batch. */
   readonly history?: FailedTry[];
-  readonly failedRuns?: number;
+  readonly earlier?: OpenRow['earlier'];
 }
 
 /** A row that has neither an answer nor, in this attempt, a final failure. */
@@ -34,8 +34,8 @@ export interface OpenRow {
   readonly line: RowLine;
   /** Its failed tries in this attempt. */
   readonly history?: FailedTry[];
-  /** Set if it failed in an earlier run: in how many for its own reasons. */
-  readonly failedRuns?: number;
+  /** How it last failed in an earlier run, and in how many runs that was for its own reasons. */
+  readonly earlier?: { readonly code: FailureCode; readonly failedRuns: number };
 }
 
 /** A try that gave its row no answer. */

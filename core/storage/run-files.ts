@@ -8,7 +8,7 @@ import { upgradeLane, upgradePrepared } from './records/migrations';
 import type { PreparedRun } from './records/prepared';
 import type { LaneRecord, Round } from './records/round';
 import type { Collected } from './records/summary';
-import { readRecord, type Store, type StoredObject, writeRecord } from './store';
+import { damaged, readRecord, type Store, type StoredObject, writeRecord } from './store';
 
 /** How many objects are read or written at once. */
 export const STORE_CONCURRENCY = 16;
@@ -29,8 +29,10 @@ export class RunFiles {
     this.keys = new RunKeys(id);
   }
 
-  public findPrepared(): Promise<PreparedRun | undefined> {
-    return readRecord(this.store, this.keys.record('plan'), 2, upgradePrepared);
+  public async findPrepared(): Promise<PreparedRun | undefined> {
+    const prepared = await readRecord(this.store, this.keys.record('plan'), 2, upgradePrepared);
+    if (prepared && !(prepared.spec && prepared.chunks)) throw damaged(this.store, this.keys.record('plan'));
+    return prepared;
   }
 
   public async readPrepared(): Promise<PreparedRun> {

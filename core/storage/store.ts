@@ -32,6 +32,11 @@ export function writeRecord<Stored extends { version: number }>(
   return store.write(key, JSON.stringify(record));
 }
 
+export function damaged(store: Store, key: string): UserError {
+  const advice = 'restore it, or remove it. That loses no answer, but a budget forgets any spend that it recorded';
+  return new UserError(`${store.address(key)} is damaged; ${advice}`, { code: 'damaged' });
+}
+
 /** For `catch`: takes a damaged record for a missing one. */
 export function unlessDamaged(onDamaged?: () => void): (error: unknown) => undefined {
   return (error) => {
@@ -51,8 +56,7 @@ export async function readRecord<Stored extends { version: number }>(
   const body = await store.read(key);
   if (!body) return undefined;
   const record = parseJson(body.toString());
-  if (!isObject(record) || typeof record.version !== 'number')
-    throw new UserError(`${store.address(key)} is damaged; remove it`, { code: 'damaged' });
+  if (!isObject(record) || typeof record.version !== 'number') throw damaged(store, key);
   if (record.version === version) return record as Stored;
   if (upgrade && record.version < version) return upgrade(record);
   throw new UserError(

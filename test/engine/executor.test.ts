@@ -3,7 +3,7 @@ import { BudgetReservations } from '../../core/engine/executor/budget';
 import { Quoter } from '../../core/engine/executor/charges';
 import { Executor } from '../../core/engine/executor/executor';
 import { RunningTask } from '../../core/engine/executor/running-task';
-import { askOnce, callOf } from '../../core/engine/tasks/task';
+import { callOf } from '../../core/engine/tasks/task';
 import { numbered } from '../support/batch';
 import { answers, failsAs, misses, settle, textOf, useEngine } from './support';
 
@@ -39,6 +39,10 @@ async function execute(tasks, options = {}) {
   );
   const ending = await settle(executor.run());
   return { ending, results: running.map((task) => (done.has(task) ? task.result : undefined)) };
+}
+
+function* askOnce(only) {
+  return yield only;
 }
 
 function* tryAgainOnce(text) {

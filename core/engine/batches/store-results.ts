@@ -58,8 +58,8 @@ export async function storeResults(
   const settle = (task: RowTask, outcome: Outcome): void => {
     const { call } = task;
     const quote = quoter.quote(call);
-    const charge = chargeFor(quote, outcome);
-    stored.savedUsd += (chargeFor(liveQuoter.quote(call), outcome).bill?.usd ?? 0) - (charge.bill?.usd ?? 0);
+    const charge = chargeFor(call, quote, outcome);
+    stored.savedUsd += (chargeFor(call, liveQuoter.quote(call), outcome).bill?.usd ?? 0) - (charge.bill?.usd ?? 0);
     if (!worker.budget.settle(quote.worst, charge.counted)) stored.isOverrun = true;
     const next = task.accept(outcome, { hasAnswers: false, isLastTry: batch.isLastTry });
     if (next === 'call' || next === 'done') stored.endedCalls++;

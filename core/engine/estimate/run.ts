@@ -15,7 +15,7 @@ import { type RequestMaker, type RowRequest, requestMaker } from '../prepare/req
 import { RowIds } from '../prepare/row-ids';
 import { type PreparedRow, preparedRows } from '../prepare/rows';
 import { FOUND, Search } from '../prepare/search';
-import { inheritanceOf } from '../run/resume';
+import { findEarlierWork } from '../run/resume';
 import type { RunSettings } from '../run/run';
 import { CostAccumulator } from './cost-accumulator';
 import type { Estimate } from './estimate';
@@ -39,7 +39,7 @@ export async function estimateRun(
   const maker = requestMaker(spec);
   const sharedBytes = Buffer.byteLength(JSON.stringify(maker.shared));
   const bytesOf = ({ own }: RowRequest): number => sharedBytes + Buffer.byteLength(JSON.stringify(own));
-  const reuse = ledger && (await inheritanceOf(ledger.store, settings)).reuse;
+  const reuse = ledger && (await findEarlierWork(ledger.store, settings)).reuse;
   const prepared: PreparedRun = { ...newPreparedRun(spec), shared: maker.shared, reuse };
   const keyOf = ledgerKeys(spec.endpoint, spec.revision);
   const index = new KeyIndex();

@@ -3,6 +3,8 @@ import { isTransient } from './retry-policy';
 
 const SHORT_STREAK = 20;
 const LONG_STREAK = 200;
+/** What looks like an outage may be bad rows that stand together, so this many from elsewhere are tried too. */
+const PROBES = 8;
 
 /**
  * Notices a failure that would fail every row, such as a wrong model or a cap too small for any answer.
@@ -14,6 +16,7 @@ export class Breaker {
   /** The failure that seems to concern every row, if one does. */
   public suspect?: Failure;
   private streak = 0;
+  private probes = 0;
 
   public constructor(
     public hasAnswers: boolean,
@@ -23,7 +26,17 @@ export class Breaker {
   public answered(): void {
     this.hasAnswers = true;
     this.streak = 0;
+    this.probes = 0;
     this.suspect = undefined;
+  }
+
+  /** Whether to try a row from elsewhere in the dataset, while new rows are held back. */
+  public get wantsProbe(): boolean {
+    return this.suspect !== undefined && isTransient(this.suspect) && this.probes < PROBES;
+  }
+
+  public probed(): void {
+    this.probes++;
   }
 
   /** Called for a row's first failure only, so that one stubborn row is no streak. */

@@ -17,7 +17,7 @@ import type { Ending } from '../../storage/records/round';
 const SPARE_CALLS = 8;
 /** A ceiling leaves room for twice the recent growth, counting no more than this part of the share. */
 const MAX_GROWTH = 0.01;
-/** Of what a kill may forfeit, calls in flight take this part. The rest lets them be replaced between checkpoints. */
+/** Calls in flight reserve this part of `maxAtRisk` at most, so that others can follow them before the next checkpoint. */
 const IN_FLIGHT_PART = 0.75;
 
 export const OVERRUN: Failure = {
@@ -48,9 +48,9 @@ export class BudgetReservations {
     private readonly share: Budget,
     public spent: Spend,
     /** How far a ceiling may be above what is spent. One call may always go. */
-    private readonly maxForfeit: Budget = {},
+    private readonly maxAtRisk: Budget = {},
   ) {
-    this.maxReserved = mapBudget(maxForfeit, (limit) => limit * IN_FLIGHT_PART);
+    this.maxReserved = mapBudget(maxAtRisk, (limit) => limit * IN_FLIGHT_PART);
     this.ceiling = mapBudget(share, (_, unit) => spent[unit]);
     this.lastCommitted = spent;
   }
@@ -99,7 +99,7 @@ export class BudgetReservations {
       mapBudget(this.share, (limit) => limit * MAX_GROWTH),
     );
     const ample = plus(plus(plus(committed, growth, 2), this.reserved, 0.25), this.lastWanted, SPARE_CALLS);
-    const highest = mapBudget(this.maxForfeit, (limit, unit) => this.spent[unit] + limit);
+    const highest = mapBudget(this.maxAtRisk, (limit, unit) => this.spent[unit] + limit);
     const wanted = larger(tighter(ample, highest), plus(committed, this.awaited));
     // A call that overran its worst case can leave more committed than the share.
     const ceiling = plus(committed, minus(tighter(wanted, this.share), committed));

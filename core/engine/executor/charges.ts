@@ -1,10 +1,22 @@
 import type { Outcome } from '../../providers/client';
-import { costOf, type Price } from '../../providers/prices/rates';
-import { type Bill, highestSurcharge, larger, NOTHING, type Spend, type Surcharge } from '../../providers/prices/spend';
+import { costOf, highestCost, type Price } from '../../providers/prices/rates';
+import {
+  type Bill,
+  highestSurcharge,
+  larger,
+  NOTHING,
+  plus,
+  type Spend,
+  type Surcharge,
+} from '../../providers/prices/spend';
 import { hasHiddenInput, outputCapOf, worstCase } from '../../providers/prices/worst-case';
-import type { Usage } from '../../providers/replies/answer';
+import { fewestOutputTokens } from '../../providers/replies/check-usage';
 import { FAILURE_KINDS } from '../../providers/replies/failures';
+import type { ChatRequest } from '../../request/schema';
 import type { Call } from '../tasks/task';
+
+/** Extra cost beyond this many times the list price is a fee per request, and no markup. */
+const MAX_MARKUP = 30;
 
 /** A call's price, and the most that it can take. */
 export interface Quote {
@@ -41,7 +53,10 @@ export class Quoter {
   }
 
   /** Learns from a call's usage. Returns false if that shows that no worst case can be known. */
-  public learn({ request }: Call, { price, worst }: Quote, usage: Usage): boolean {
+  public learn({ request }: Call, { price, worst }: Quote, outcome: Outcome): boolean {
+    const { usage } = outcome;
+    if (unreportedExcess(request, outcome) > 0) return false;
+    if (!usage) return true;
     const cap = outputCapOf(request) ?? Number.POSITIVE_INFINITY;
     const hasExtraInput = usage.inputTokens > worst.tokens - cap && Number.isFinite(cap);
     const listed = price && usage.usd !== undefined ? costOf(price, { ...usage, usd: undefined }) : 0;
@@ -50,7 +65,7 @@ export class Quoter {
       this.surcharge = highestSurcharge(this.surcharge, {
         inputTokens: hasExtraInput ? usage.inputTokens : 0,
         feeUsd: extraUsd,
-        factor: listed > 0 ? 1 + extraUsd / listed : 1,
+        factor: listed > 0 ? Math.min(MAX_MARKUP, 1 + extraUsd / listed) : 1,
       });
     }
     return usage.outputTokens <= cap && !(hasExtraInput && hasHiddenInput(request));
@@ -58,10 +73,22 @@ export class Quoter {
 }
 
 /** Without usage that can be true, an answer or an unknown outcome counts at its worst case, and an HTTP error as nothing. */
-export function chargeFor({ price, worst }: Quote, { failure, usage, isUsageImplausible }: Outcome): Charge {
+export function chargeFor({ request }: Call, { price, worst: quoted }: Quote, outcome: Outcome): Charge {
+  const { failure, usage, isUsageImplausible } = outcome;
+  const excess = unreportedExcess(request, outcome);
+  const worst = excess > 0 ? plus(quoted, { tokens: excess, usd: price ? highestCost(price, 0, excess) : 0 }) : quoted;
   if (!usage) return { counted: !failure || FAILURE_KINDS[failure.code].billed ? worst : NOTHING };
   const { inputTokens, outputTokens } = usage;
   const usd = price ? costOf(price, usage) : usage.usd;
   const reported = { tokens: inputTokens + outputTokens, usd: usd ?? 0 };
   return { bill: { inputTokens, outputTokens, usd }, counted: isUsageImplausible ? larger(worst, reported) : reported };
+}
+
+/** By how many tokens, at least, a reply whose usage says nothing is longer than its cap. */
+function unreportedExcess(
+  request: ChatRequest,
+  { usage, isUsageImplausible, answer, reply = answer }: Outcome,
+): number {
+  if (!reply || (usage && !isUsageImplausible)) return 0;
+  return fewestOutputTokens(reply.completion) - (outputCapOf(request) ?? Number.POSITIVE_INFINITY);
 }

@@ -111,10 +111,7 @@ export class Executor<Task extends RunningTask<unknown>> {
     let wait = 0;
     while (wait === 0) {
       const now = performance.now();
-      if (!this.newest && !breaker.suspect && this.waiting < MAX_WAITING && this.bytesWaiting < MAX_BYTES_WAITING) {
-        this.newest = this.source.next();
-        if (this.newest) this.enqueue(this.newest, now);
-      }
+      if (!this.newest) this.startTask(now);
       wait = UNTIL_WOKEN;
       for (const queue of this.queues.values()) {
         const next = this.sendFirst(queue, now);
@@ -125,6 +122,17 @@ export class Executor<Task extends RunningTask<unknown>> {
     if (this.inFlight > 0) return wait;
     if (wait !== UNTIL_WOKEN) return Date.now() + wait >= pauseAt ? paused(wait) : wait;
     return this.waiting === 0 && breaker.suspect ? { kind: 'failure', failure: breaker.suspect } : wait;
+  }
+
+  private startTask(now: number): void {
+    const { breaker } = this.options;
+    if (this.waiting >= MAX_WAITING || this.bytesWaiting >= MAX_BYTES_WAITING) return;
+    if (!breaker.suspect) this.newest = this.source.next();
+    else if (breaker.wantsProbe) {
+      this.newest = this.source.farAhead?.();
+      if (this.newest) breaker.probed();
+    }
+    if (this.newest) this.enqueue(this.newest, now);
   }
 
   /** Returns 0 if the queue's first call was dealt with, and otherwise how long it must wait. */
@@ -173,7 +181,13 @@ export class Executor<Task extends RunningTask<unknown>> {
 
   private enqueue(task: Task, due: number): void {
     const { call } = task;
-    this.queueFor(call).add({ task, due, quote: this.options.quoter.quote(call), size: sizeOf(call.request) });
+    this.queueFor(call).add({
+      task,
+      due,
+      quote: this.options.quoter.quote(call),
+      size: sizeOf(call.request),
+      wasTooLarge: task.failedBefore === 'too_large',
+    });
     this.countWaiting(task, 1);
   }
 
@@ -230,8 +244,8 @@ export class Executor<Task extends RunningTask<unknown>> {
 
     const now = performance.now();
     const { outcome } = read;
-    const charge = chargeFor(quote, outcome);
-    const isBounded = !outcome.usage || !budget.isLimited || quoter.learn(call, quote, outcome.usage);
+    const charge = chargeFor(call, quote, outcome);
+    const isBounded = !budget.isLimited || quoter.learn(call, quote, outcome);
     // An overrun outranks whatever else has ended it.
     if (!budget.settle(quote.worst, charge.counted) && (!isBounded || budget.isOverspent)) this.ending = OVERRUN_ENDING;
     const next = this.moveOn(queue, waiting, read, now);
@@ -258,7 +272,11 @@ export class Executor<Task extends RunningTask<unknown>> {
     if (!failure) breaker.answered();
     else if (next === 'postpone' && failure.code !== 'throttled' && !isAbandoned)
       this.end({ kind: 'failure', failure });
-    else if (isFirstTry && !task.hasFailedBefore && (next === 'done' || (next === 'retry' && !hasFallback)))
+    else if (
+      isFirstTry &&
+      task.failedBefore !== failure.code &&
+      (next === 'done' || (next === 'retry' && !hasFallback))
+    )
       breaker.failed(failure);
 
     if (next === 'call') {

@@ -41,6 +41,8 @@ export interface TaskSource<Task> {
   readonly isDone: boolean;
   /** Undefined where there is none just now. */
   next(): Task | undefined;
+  /** The same, but far from those that it gave last. */
+  farAhead?(): Task | undefined;
   onTry(task: Task, tried: Try): void;
   /** Whether outcomes are stored too slowly for more calls to go. */
   isBehind?(now: number): boolean;

@@ -9,6 +9,9 @@ const OUTAGE_TRIES = 13;
 /** Enough to tell bad luck from an outage, which a fallback then takes over. */
 const TRIES_BEFORE_FALLBACK = 4;
 
+/** A failed call that is asked to wait for longer than this is not tried again. Throttling has its own limit. */
+const MAX_RETRY_AFTER_MS = { withFallback: 5000, without: 120_000 };
+
 export interface RetryConditions {
   /** Whether the endpoint has answered in this run. */
   readonly hasAnswers: boolean;
@@ -34,7 +37,8 @@ export function shouldRetry(
   { hasAnswers, isLastTry }: RetryConditions,
 ): boolean {
   const kind = FAILURE_KINDS[failure.code];
-  if (isLastTry || !isTransient(failure)) return false;
+  const maxWaitMs = MAX_RETRY_AFTER_MS[call.hasFallback ? 'withFallback' : 'without'];
+  if (isLastTry || !isTransient(failure) || (failure.retryAfterMs ?? 0) > maxWaitMs) return false;
   if (call.hasFallback) return failure.code !== 'timed_out' && tries < TRIES_BEFORE_FALLBACK;
   return tries < (hasAnswers && !kind.billed ? OUTAGE_TRIES : kind.tries);
 }

@@ -1,4 +1,5 @@
 import type { Outcome } from '../../providers/client';
+import type { FailureCode } from '../../providers/replies/failures';
 import type { FailedTry } from '../../storage/lines';
 import type { Call, Task } from '../tasks/task';
 import { isPostponed, type RetryConditions, shouldRetry } from './retry-policy';
@@ -13,8 +14,8 @@ export type Next = 'retry' | 'postpone' | 'call' | 'done';
 export class RunningTask<Result = Outcome> {
   /** Failed tries of the present call. */
   public tries = 0;
-  /** Set where a failure is expected, and so says nothing about the endpoint. */
-  public hasFailedBefore = false;
+  /** How it failed in an earlier run. The same again says nothing about the endpoint. */
+  public failedBefore?: FailureCode;
   private step: IteratorResult<Call, Result>;
 
   public constructor(private readonly task: Task<Result>) {

@@ -17,6 +17,8 @@ const TOO_LARGE = "The request is larger than the quota's tokens per minute; sho
 /** A call, with what has been seen of it. */
 export interface Refusable {
   readonly size: CallSize;
+  /** Set where an earlier run found it too large for the quota. */
+  readonly wasTooLarge?: boolean;
   refusals?: { count: number; readonly since: number };
 }
 
@@ -28,7 +30,7 @@ export interface ReadOutcome {
   readonly delayMs: number;
 }
 
-/** Tells throttling from what only looks like it, and the other way round, by what happens to one model's other calls. */
+/** Decides from one model's other calls whether a 503 is throttling, and whether a 429 means that a request is too large. */
 export class Throttling {
   /** Oldest first. */
   private readonly inFlight = new Set<Refusable>();
@@ -66,15 +68,15 @@ export class Throttling {
     call.refusals ??= { count: 0, since: now };
     const count = ++call.refusals.count;
     const isOutsized = promptCharacters > 2 * this.largestAnswered;
-    const isPassedOver = !isBusy && isOutsized && this.lastAnswerAt > call.refusals.since;
-    if (
-      !isBusy &&
-      (this.exceedsQuota(call.size, pacer) || (isPassedOver && now - this.lastAnswerAt > QUOTA_REFILL_MS))
-    ) {
+    const isOvertaken = !isBusy && isOutsized && this.lastAnswerAt > call.refusals.since;
+    const neverFits = call.wasTooLarge
+      ? count >= REFUSALS_BEFORE_DELAY
+      : isOvertaken && now - this.lastAnswerAt > QUOTA_REFILL_MS;
+    if (!isBusy && (neverFits || this.exceedsQuota(call.size, pacer))) {
       const tooLarge: Failure = { code: 'too_large', summary: TOO_LARGE, detail: failure.detail };
       return { outcome: { headers, failure: tooLarge }, slowsPacer: false, delayMs: 0 };
     }
-    const slowsPacer = isBusy ? this.busyInARow >= BUSY_IN_A_ROW : !isPassedOver;
+    const slowsPacer = isBusy ? this.busyInARow >= BUSY_IN_A_ROW : !isOvertaken;
     // Where the pacer is told, it keeps to Retry-After for every call.
     const delayMs = isBusy || isOutsized ? retryDelayMs(slowsPacer ? {} : failure, count, REFUSALS_BEFORE_DELAY) : 0;
     return { outcome: { headers, failure: { ...failure, code: 'throttled' } }, slowsPacer, delayMs };

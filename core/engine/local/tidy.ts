@@ -23,7 +23,7 @@ export async function tidy(store: Store): Promise<void> {
     // Reading this first refuses to touch what a later release wrote.
     const prepared = await files.findPrepared().catch(unlessDamaged());
     if (await mayBeSuspended(files)) continue;
-    const attempt = prepared?.judgedAttempt;
+    const attempt = prepared?.rowFailuresAttempt;
     const hasFailures =
       attempt !== undefined && (await store.list(files.keys.folder(`failures/${attempt}`), 1)).length > 0;
     if (!folders.includes('answers') && !hasFailures) await store.remove(files.keys.root);

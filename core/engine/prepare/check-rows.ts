@@ -16,7 +16,7 @@ import type { PreparedRow } from './rows';
 const MAX_ERRORS = 10;
 const MAX_WARNINGS = 10;
 const MAX_FIELDS = 200;
-const MAX_CAPS = 8;
+const MAX_CAPS = 32;
 
 /**
  * Records in `prepared` what a row needs, or why it cannot be used. Returns the error that keeps the run from

@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import { LIMITS } from '../../datasets/limits';
 import type { Completion } from '../../providers/replies/answer';
 import { endedAtCap } from '../../providers/replies/check-answer';
@@ -12,6 +11,8 @@ import { KeyIndex, NO_REQUEST } from './key-index';
 /** Where an earlier run's caps were not recorded, each up to ours is tried on this many rows. */
 const GUESSED_ROWS = 3;
 const MAX_GUESSED_CAP = 8192;
+/** Each cap takes an index of every row, so a large run looks under fewer. */
+const MAX_INDEXED_ROWS = 10_000_000;
 
 /** A run's requests in order, some at a time. An unreadable row has none. */
 export type RowRequests = () => AsyncIterable<(ChatRequest | undefined)[]>;
@@ -25,8 +26,8 @@ export interface Lookup {
 
 export function traitsOf({ shared, caps, spec }: PreparedRun): RunTraits {
   const { max_completion_tokens: cap, ...rest } = shared;
-  const family = hash('sha256', JSON.stringify([rest, spec.revision])).slice(0, 12);
-  return { family, caps: caps ?? (spec.properties ? [typeof cap === 'number' ? cap : null] : undefined) };
+  const sharedHash = ledgerKeys(spec.endpoint, spec.revision)(rest as ChatRequest).slice(0, 12);
+  return { sharedHash, caps: caps ?? (spec.properties ? [typeof cap === 'number' ? cap : null] : undefined) };
 }
 
 /** The cap is part of a key, but an answer that ended by itself would have been the same under any cap that it fits. */
@@ -37,19 +38,19 @@ export class OtherCaps {
   private guesses?: { index: KeyIndex; caps: number[] };
 
   public constructor(
-    prepared: PreparedRun,
+    private readonly prepared: PreparedRun,
     private readonly requests: RowRequests,
   ) {
     this.own = traitsOf(prepared);
     this.keyOf = ledgerKeys(prepared.spec.endpoint, prepared.spec.revision);
   }
 
-  /** A lookup for each cap of an earlier run that this one does not have. `keys` is one of that run's key files. */
-  public async lookupsFor({ family, caps }: RunTraits, keys: Buffer): Promise<Lookup[]> {
-    if (family !== this.own.family) return [];
+  /** A lookup for each cap of an earlier run whose caps were not this one's. `keys` is one of that run's key files. */
+  public async lookupsFor({ sharedHash, caps }: RunTraits, keys: Buffer): Promise<Lookup[]> {
+    if (sharedHash !== this.own.sharedHash || String(caps?.toSorted()) === String(this.own.caps?.toSorted())) return [];
     const lookups: Lookup[] = [];
     for (const cap of caps ?? (await this.guessCaps(keys))) {
-      if (this.own.caps?.includes(cap)) continue;
+      if (!this.lookups.has(cap) && this.lookups.size * this.prepared.rows >= MAX_INDEXED_ROWS) continue;
       if (!this.lookups.has(cap)) this.lookups.set(cap, await this.lookupUnder(cap));
       lookups.push(this.lookups.get(cap) as Lookup);
     }

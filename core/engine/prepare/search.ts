@@ -28,6 +28,13 @@ export interface Matches {
   readonly failures: { readonly row: number; readonly failedTry: FailedTry }[];
 }
 
+/** Where an earlier run keeps its failures, and how much they say about this run. */
+interface FailureHistory {
+  readonly attempt: number;
+  readonly isAlike: boolean;
+  readonly hadAnswers: boolean;
+}
+
 /** Searches earlier runs for the answers and failures of a run's rows, wherever those rows have moved. It only reads. */
 export class Search {
   private readonly exact: Lookup;
@@ -52,27 +59,25 @@ export class Search {
       const files = new RunFiles(this.store, cursor.runs[0] as string);
       const entry = catalog.find(files.id);
       if (entry && (await this.lookupsWith(entry, Buffer.from(entry.keys, 'base64'))).length === 0) continue;
-      const { chunks, traits, judgedAttempt } = await this.describe(files);
+      const { chunks, traits, history } = await this.describe(files);
       const read = async (chunk: number) => ({ chunk, keys: await this.store.read(files.keys.chunk('keys', chunk)) });
       const keyFiles = pMapIterable(chunks.slice(cursor.chunk), read, { concurrency: STORE_CONCURRENCY });
       for await (const { chunk, keys } of keyFiles) {
         cursor.chunk = chunk + 1;
-        // A key file only says whether its chunk is worth reading, so one that is damaged costs nothing.
+        // A key file only says whether its chunk is worth reading, so the chunk of one that is cut short is read.
         const isWhole = keys?.length && keys.length % KEY_BYTES === 0;
         if (isWhole && !entry && chunks.length === 1)
           catalog.add(files.id, { ...traits, keys: keys.toString('base64') });
         const lookups = isWhole ? await this.lookupsWith(traits, keys) : [this.exact];
         const answers = lookups.length > 0 ? this.matchAnswers(await files.readAllAnswers(chunk), lookups) : [];
-        const hasFailures = judgedAttempt !== undefined && lookups.includes(this.exact);
-        yield {
-          answers,
-          failures: hasFailures ? this.matchFailures(await files.readFinalFailures(judgedAttempt, chunk)) : [],
-        };
+        const hasFailures = history && lookups.includes(this.exact);
+        const failures = hasFailures ? await files.readFinalFailures(history.attempt, chunk) : [];
+        yield { answers, failures: history ? this.matchFailures(failures, history) : [] };
       }
     }
   }
 
-  private async describe(files: RunFiles): Promise<{ chunks: number[]; traits: RunTraits; judgedAttempt?: number }> {
+  private async describe(files: RunFiles): Promise<{ chunks: number[]; traits: RunTraits; history?: FailureHistory }> {
     let isDamaged = false;
     // Reading this first refuses a format that this release does not know.
     const earlier = await files.findPrepared().catch(
@@ -83,12 +88,13 @@ export class Search {
         );
       }),
     );
-    const traits = earlier ? traitsOf(earlier) : { family: '' };
+    const traits = earlier ? traitsOf(earlier) : { sharedHash: '' };
     if (isDamaged) return { traits, chunks: [...(await this.store.list(files.keys.folder('keys'))).keys()] };
     if (earlier?.stage !== 'ready') return { traits, chunks: [] };
-    // With other ways to an answer, a row may well end differently.
+    const { rowFailuresAttempt: attempt, hadAnswers = false } = earlier;
     const isAlike = isDeepStrictEqual(waysToAnswer(earlier.spec), waysToAnswer(this.prepared.spec));
-    return { traits, chunks: [...earlier.chunks.keys()], judgedAttempt: isAlike ? earlier.judgedAttempt : undefined };
+    const history = attempt === undefined ? undefined : { attempt, isAlike, hadAnswers };
+    return { traits, chunks: [...earlier.chunks.keys()], history };
   }
 
   /** The lookups under which a key file has a row that is still wanted. */
@@ -110,17 +116,24 @@ export class Search {
         if (!completion) {
           this.warn(`${this.store.address(answer.file as string)} has a damaged answer, whose row is asked again`);
         } else if (answer.boughtAt >= boughtSince && this.accepts(answer.notes) && fits(row, answer, completion)) {
+          // Version 1 stored a reply's leading reasoning as part of its content, and some replies held nothing else.
+          const bare = withBareContent({ completion, text: '' }, false);
+          const message = bare.completion.choices[0]?.message;
+          if (bare.text && !message?.content && !message?.tool_calls?.length) continue;
           this.found[row] = FOUND.answer;
-          // Version 1 stored a reply's leading reasoning as part of its content.
-          matches.push({ row, answer, reply: withBareContent({ completion, text: '' }, false).text || undefined });
+          matches.push({ row, answer, reply: bare.text || undefined });
         }
       }
     }
     return matches;
   }
 
-  private matchFailures(failures: FailedTry[]): Matches['failures'] {
-    return failures.flatMap(({ key = '', failure, reply, model, failedRuns = 0 }) => {
+  private matchFailures(failures: FailedTry[], { isAlike, hadAnswers }: FailureHistory): Matches['failures'] {
+    return failures.flatMap(({ key = '', failure, reply, model, failedRuns: runs = 0 }) => {
+      // A run in which the endpoint refused every request says nothing about any one row.
+      if (failure.code === 'bad_request' && !hadAnswers && runs <= 1) return [];
+      // With other ways to an answer, a row may well end differently.
+      const failedRuns = isAlike ? runs : 0;
       const row = KEY.test(key) ? this.exact.index.find(key) : -1;
       if (this.found[row] !== FOUND.nothing || !(isRowsOwn(failure) || isTransient(failure))) return [];
       const isLast = failedRuns >= MAX_FAILED_RUNS && !this.prepared.spec.retryFailed;

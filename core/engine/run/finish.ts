@@ -44,8 +44,10 @@ export async function finish(run: Run, files: RunFiles): Promise<NextStep> {
   });
   const areRowsAtFault =
     run.hasDataset && totals.errors.length > 0 && ending.kind !== 'failure' && !endpointFailure(totals);
-  const judgedAttempt = areRowsAtFault ? run.attempt : undefined;
-  if (judgedAttempt !== prepared.judgedAttempt) await files.writePrepared({ ...prepared, judgedAttempt });
+  const rowFailuresAttempt = areRowsAtFault ? run.attempt : undefined;
+  const hadAnswers = totals.succeeded > totals.reused + totals.shared;
+  if (rowFailuresAttempt ?? prepared.rowFailuresAttempt)
+    await files.writePrepared({ ...prepared, rowFailuresAttempt, hadAnswers });
   await updateSeries(store, prepared, summary);
   return {
     step: 'done',

@@ -9,7 +9,7 @@ import type { Wait } from '../batches/timing';
 import { copyAnswers } from '../prepare/reuse';
 import { loadIndex, splitIntoChunks } from '../prepare/split';
 import { type Allowance, roundToWork } from '../work/rounds';
-import { accountOf, inherit } from './resume';
+import { accountOf, joinEarlierWork } from './resume';
 import { asLane, attachmentReaderOf, batchPortsOf, mustPause, type NextStep, type Run, type RunPorts } from './run';
 
 /** Gets the rows ready, in as many steps as that takes. Then, and after each round, it decides whether to work or collect. */
@@ -59,7 +59,7 @@ async function prepareRows(
   }
   let wait: Wait | undefined;
   if (prepared.stage === 'reusing') {
-    prepared.reuse ??= await inherit(files.store, run, prepared);
+    prepared.reuse ??= await joinEarlierWork(files.store, run, prepared);
     wait = await settleEarlierBatches(run, prepared, prepared.reuse.runs, ports);
     if (!wait) await copyAnswers(files, prepared, index, shouldPause);
   }

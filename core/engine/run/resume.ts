@@ -26,7 +26,7 @@ interface SeriesRecord {
 }
 
 /** What a new run takes over from earlier ones. */
-interface Inheritance {
+interface EarlierWork {
   readonly fresh: boolean;
   /** The first run of the unfinished series that it resumes. */
   readonly series?: string;
@@ -36,12 +36,12 @@ interface Inheritance {
 }
 
 /** It only reads, so that an estimate can ask too. */
-export async function inheritanceOf(
+export async function findEarlierWork(
   store: Store,
   settings: RunSettings,
   fingerprint?: string,
   ownId?: string,
-): Promise<Inheritance> {
+): Promise<EarlierWork> {
   const asksAfresh = settings.fresh ?? !settings.hasDataset;
   const source = sourceOf(settings);
   const replaced: string[] = [];
@@ -51,7 +51,7 @@ export async function inheritanceOf(
     const earlier = await findSeries(store, first);
     if (!earlier) continue;
     const isResume = earlier.fingerprint === fingerprint || (earlier.source === source && !earlier.reachedEnd);
-    // Half of a fresh run must not be made up with the answers that it was to replace.
+    // An unfinished fresh run stays fresh, or its remaining rows would get the old answers.
     if (isResume && (earlier.fresh || !asksAfresh)) {
       series = first;
       fresh = asksAfresh || (earlier.fresh && !earlier.reachedEnd);
@@ -63,9 +63,9 @@ export async function inheritanceOf(
 }
 
 /** Puts the run in its series, if it has a source, and returns where to search for its answers. */
-export async function inherit(store: Store, run: Run, prepared: PreparedRun): Promise<ReuseCursor> {
+export async function joinEarlierWork(store: Store, run: Run, prepared: PreparedRun): Promise<ReuseCursor> {
   const { fingerprint } = prepared;
-  const { fresh, series = run.id, replaced, reuse } = await inheritanceOf(store, run, fingerprint, run.id);
+  const { fresh, series = run.id, replaced, reuse } = await findEarlierWork(store, run, fingerprint, run.id);
   const source = sourceOf(run);
   if (run.sharedBudget) prepared.series = hash('sha256', run.sharedBudget + fingerprint);
   if (!source) return reuse;

@@ -1,15 +1,16 @@
 import { parseAnswerJson } from '../../json-digits';
+import type { Outcome } from '../../providers/client';
 import { type Choice, readAnswer } from '../../providers/replies/answer';
 import type { Failure } from '../../providers/replies/failures';
 import { choiceAsText } from '../../providers/replies/fields';
 import { answerSchema } from '../../request/json-schemas';
 import type { ChatRequest, Message } from '../../request/schema';
 import { toolDemand } from '../../request/tools';
-import { askOnce, type Call, type Task } from './task';
+import type { Call, Task } from './task';
 
 /** Asks again, saying what was wrong, while the reply misses its schema or tool choice. */
 export function* withRepairs(call: Call, repairs: number): Task {
-  let outcome = yield* askOnce(call);
+  let outcome: Outcome = yield call;
   for (let repair = 1; repair <= repairs; repair++) {
     const { failure, reply } = outcome;
     if (!reply || (failure?.code !== 'schema_mismatch' && failure?.code !== 'tool_mismatch')) break;
@@ -22,7 +23,9 @@ export function* withRepairs(call: Call, repairs: number): Task {
     ];
     const addedBytes = Buffer.byteLength(JSON.stringify(added));
     const request = { ...call.request, messages: [...call.request.messages, ...added] };
-    outcome = yield* askOnce({ ...call, request, bytes: call.bytes + addedBytes, addedBytes, repair });
+    outcome = yield { ...call, request, bytes: call.bytes + addedBytes, addedBytes, repair };
+    // A repair that gets no reply must not lose the one that was paid for.
+    if (outcome.failure && !outcome.reply) return { ...outcome, reply };
   }
   return outcome;
 }

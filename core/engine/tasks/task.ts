@@ -22,10 +22,6 @@ export interface Call {
  */
 export type Task<Result = Outcome> = Generator<Call, Result, Outcome>;
 
-export function* askOnce(call: Call): Task {
-  return yield call;
-}
-
 export function callOf(request: ChatRequest): Call {
   return { request, bytes: Buffer.byteLength(JSON.stringify(request)) };
 }

@@ -7,7 +7,7 @@ const INTERVAL_MS = 1000;
 /** No new call goes out while answers older than this are unsaved, which bounds what a kill can lose. */
 const MAX_UNSAVED_MS = 1800;
 const RETRIES = { retries: Number.POSITIVE_INFINITY, factor: 1, minTimeout: 250, maxRetryTime: 60_000 };
-/** Only a person mends a full disk, and one who is watching needs no longer. */
+/** About 15 seconds in which to free some space. */
 const FULL_DISK_RETRIES = 60;
 
 /** Saves a lane's state every second, and sooner on request. It outlasts a store that fails for a while. */

@@ -52,6 +52,10 @@ export async function workLane(
       const row = rows.take();
       return row && taskFor(row);
     },
+    farAhead() {
+      const row = rows.takeFarAhead();
+      return row && taskFor(row);
+    },
     onTry(task, tried) {
       worker.record(task, tried);
       if (tried.next === 'done') rows.finish(task.row);

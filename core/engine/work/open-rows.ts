@@ -4,7 +4,7 @@ import { priceKey } from '../../providers/prices/worst-case';
 import { attachedBytes } from '../../request/media';
 import type { ChatRequest } from '../../request/schema';
 import { EARLIER_RUNS } from '../../storage/layout';
-import { byRow, type OpenRow, type RowLine } from '../../storage/lines';
+import { byRow, type FailedTry, type OpenRow, type RowLine } from '../../storage/lines';
 import type { Chunk, PreparedRun } from '../../storage/records/prepared';
 import type { Round } from '../../storage/records/round';
 import type { RunFiles } from '../../storage/run-files';
@@ -20,7 +20,7 @@ export class RowTask extends RunningTask {
     public readonly row: OpenRow,
   ) {
     super(task);
-    this.hasFailedBefore = row.failedRuns !== undefined;
+    this.failedBefore = row.earlier?.code;
     if (row.history) this.replay(row.history);
   }
 }
@@ -50,9 +50,13 @@ export async function readOpenRows(
   // Adding the chunk's number spreads the rows evenly even where a chunk has fewer than there are lanes.
   return lines.flatMap((line, row) =>
     (row + chunk) % lanes === lane && !closed.has(row) && needsCall(line)
-      ? [{ chunk, row, line, history: histories[row], failedRuns: failedBefore[row]?.[0]?.failedRuns }]
+      ? [{ chunk, row, line, history: histories[row], earlier: earlierFailure(failedBefore[row]?.[0]) }]
       : [],
   );
+}
+
+function earlierFailure(failedTry: FailedTry | undefined): OpenRow['earlier'] {
+  return failedTry && { code: failedTry.failure.code, failedRuns: failedTry.failedRuns ?? 0 };
 }
 
 export function rowTaskMaker({ shared, spec }: PreparedRun): (row: OpenRow) => RowTask {

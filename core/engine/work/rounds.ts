@@ -7,7 +7,7 @@ import type { RunFiles } from '../../storage/run-files';
 import { writeRecord } from '../../storage/store';
 
 /** The part of a budget that a kill may count as spent, though it was not. */
-const MAX_FORFEIT = 0.1;
+const MAX_AT_RISK = 0.1;
 
 /** A budget, and the account of what has been spent against it. */
 export interface Allowance {
@@ -32,7 +32,7 @@ export async function openRound(
   const hasAnswers = reusedRows(prepared) > 0 || (await files.readLanes()).some((lane) => lane.tally.answered > 0);
   const lanes = Math.max(1, Math.min(wanted, prepared.rows));
   const share = mapBudget(left, (limit) => limit / lanes);
-  const maxForfeit = mapBudget(whole, (limit) => (limit * MAX_FORFEIT) / lanes);
+  const maxAtRisk = mapBudget(whole, (limit) => (limit * MAX_AT_RISK) / lanes);
   const round: Round = {
     version: 1,
     number,
@@ -40,7 +40,7 @@ export async function openRound(
     attempt,
     lanes,
     share,
-    maxForfeit,
+    maxAtRisk,
     surcharge,
     hasAnswers,
   };

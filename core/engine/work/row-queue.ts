@@ -1,5 +1,8 @@
 import type { OpenRow } from '../../storage/lines';
 
+const CHUNKS_AHEAD = 2;
+const CHUNKS_AHEAD_FOR_PROBES = 8;
+
 /** A lane's open rows in order, read a chunk ahead. */
 export class RowQueue {
   /** Each chunk's rows in reverse, so that taking one is a pop. */
@@ -36,14 +39,23 @@ export class RowQueue {
     return row;
   }
 
+  /** The last row of the furthest chunk that it may read. Undefined until that is read. */
+  public takeFarAhead(): OpenRow | undefined {
+    this.readAhead(CHUNKS_AHEAD_FOR_PROBES);
+    if (this.isReading) return undefined;
+    const row = this.loaded.at(-1)?.shift();
+    if (this.loaded.at(-1)?.length === 0) this.loaded.pop();
+    return row;
+  }
+
   public finish({ chunk }: OpenRow): void {
     const left = (this.unfinished.get(chunk) ?? 0) - 1;
     if (left > 0) this.unfinished.set(chunk, left);
     else this.unfinished.delete(chunk);
   }
 
-  private readAhead(): void {
-    if (this.isReading || this.loaded.length >= 2 || this.nextChunk >= this.chunks) return;
+  private readAhead(chunks = CHUNKS_AHEAD): void {
+    if (this.isReading || this.loaded.length >= chunks || this.nextChunk >= this.chunks) return;
     this.isReading = true;
     this.read(this.nextChunk).then((rows) => {
       if (rows.length > 0) {

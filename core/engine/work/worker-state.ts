@@ -30,7 +30,7 @@ export class WorkerState {
     earlier?: LaneRecord,
   ) {
     // After a kill nobody knows what was spent under the ceiling, so all of it counts.
-    this.budget = new BudgetReservations(round.share, earlier?.ceiling ?? earlier?.spent ?? NOTHING, round.maxForfeit);
+    this.budget = new BudgetReservations(round.share, earlier?.ceiling ?? earlier?.spent ?? NOTHING, round.maxAtRisk);
     this.journal = new Journal(files);
     this.tally = earlier?.tally ?? newTally();
     addToTimeline(this.tally);
@@ -61,19 +61,14 @@ export class WorkerState {
     this.journal.append('answers', chunk, AnswerLine.format(row, line.key, charge.bill, answer.text, notes));
   }
 
-  private recordFailure(
-    { chunk, row, line, failedRuns = 0 }: OpenRow,
-    tried: Try,
-    failure: Failure,
-    reply?: string,
-  ): void {
+  private recordFailure({ chunk, row, line, earlier }: OpenRow, tried: Try, failure: Failure, reply?: string): void {
     const { call, outcome, charge, next, wasSkipped } = tried;
     const { isUsageImplausible } = outcome;
     if (next === 'done') this.tally.failed++;
     const whatFollows =
       next === 'retry' || next === 'call'
         ? { next }
-        : { key: line.key, failedRuns: failedRuns + (isRowsOwn(failure) ? 1 : 0) };
+        : { key: line.key, failedRuns: (earlier?.failedRuns ?? 0) + (isRowsOwn(failure) ? 1 : 0) };
     const failedTry = {
       row,
       failure,

@@ -13,7 +13,7 @@ const BAD_KEY =
   /invalid_api_key|API key not valid|Incorrect API key|API_KEY_INVALID|security token .* is (expired|invalid)/;
 const BATCH_QUEUE_FULL = /token_limit_exceeded|ServiceQuotaExceeded/;
 const NO_IAM_GRANT = /is not authorized to perform/;
-const NO_MODEL = /model_not_found|model identifier is invalid/;
+const NO_MODEL = /model_not_found|model_decommissioned|model identifier is invalid/;
 const PROXY_REFUSAL = /^Proxy response \((\d+)\)/;
 const NEVER_CONNECTED = /^(ECONNREFUSED|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|EMFILE|UND_ERR_CONNECT_TIMEOUT)$/;
 const WRONG_HOST = /^(ENOTFOUND|EPROTO|ERR_SSL|ERR_TLS)|CERT|UNABLE_TO_VERIFY/;

@@ -13,17 +13,16 @@ const MIN_OVERFLOW_WORDS = 1000;
 
 /** Whether the server reports far fewer tokens than the prompt or the reply must have taken. */
 export function isImplausible(usage: Usage, request: ChatRequest, completion?: Completion): boolean {
-  const output: string[] = [];
-  for (const { message } of completion?.choices ?? []) {
-    output.push(textIn(message?.content));
-    for (const call of toolCallsIn(message))
-      output.push(textIn(call.function?.arguments) || textIn(call.custom?.input));
-  }
+  const output = outputTexts(completion);
   return (
     (usage.outputTokens === 0 && output.some(Boolean)) ||
     isFarMoreThan(output, usage.outputTokens) ||
     isFarMoreThan(promptTexts(request), usage.inputTokens)
   );
+}
+
+export function fewestOutputTokens(completion: Completion): number {
+  return outputTexts(completion).reduce((sum, text) => sum + (text.match(AT_MOST_A_TOKEN)?.length ?? 0), 0);
 }
 
 /** For a server that drops what does not fit its context. Only its usage shows the loss. */
@@ -33,6 +32,13 @@ export function checkWholePromptRead({ inputTokens }: Usage, request: ChatReques
     code: 'too_large',
     summary: `The server read only ${inputTokens} tokens of the prompt and dropped the rest; shorten the prompt, or raise the context size (OLLAMA_CONTEXT_LENGTH)`,
   };
+}
+
+function outputTexts(completion: Completion | undefined): string[] {
+  return (completion?.choices ?? []).flatMap(({ message }) => [
+    textIn(message?.content),
+    ...toolCallsIn(message).map((call) => textIn(call.function?.arguments) || textIn(call.custom?.input)),
+  ]);
 }
 
 /** Chat templates leave out the reasoning of earlier turns. */

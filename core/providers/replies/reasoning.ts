@@ -6,7 +6,8 @@ const MARKERS: readonly (readonly [string, string])[] = [
   ['<|channel|>analysis<|message|>', '<|channel|>final<|message|>'],
 ];
 const MAY_OPEN = /^\s*[<[◁]/;
-const CLOSES_A_LINE = /<\/think>\r?\n/;
+/** A closing tag with an answer after it. One that is quoted, or is part of a sentence or of JSON, closes nothing. */
+const LONE_CLOSE = /<\/think>\r?\n|(?<![`'"\w] ?)<\/think> *(?=[\p{L}\p{N}{[])/u;
 
 /** The content without the reasoning that leads it. Reasoning that never ends leaves nothing. */
 export function withoutReasoning(content: string): string {
@@ -21,7 +22,7 @@ export function withoutReasoning(content: string): string {
   if (rest.length < content.length) return rest;
 
   // Some chat templates put the opening tag in the prompt, so only the closing one is in the content.
-  const end = content.search(CLOSES_A_LINE);
+  const end = /^\s*(\{\s*"|```)/.test(content) ? -1 : content.search(LONE_CLOSE);
   if (end < 0 || content.lastIndexOf('<think>', end) >= 0) return content;
   return content.slice(end + '</think>'.length).trimStart();
 }

@@ -39,7 +39,9 @@ export interface PreparedRun {
   failedBefore?: number;
   notRetried?: number;
   /** Its last attempt, if rows failed in that and the endpoint was not the cause. Later runs take those failures over. */
-  judgedAttempt?: number;
+  rowFailuresAttempt?: number;
+  /** Set with that, if a call of that attempt was answered. */
+  hadAnswers?: boolean;
   /** Set if a request has no worst case, so that no budget can be put on the run later. */
   isUnbounded?: boolean;
   /** Names the run's requests as a whole: the key by which its verdict is waived. */

@@ -14,7 +14,7 @@ export interface Round {
   readonly lanes: number;
   readonly share: Budget;
   /** How much of its share a lane may forfeit by being killed. */
-  readonly maxForfeit?: Budget;
+  readonly maxAtRisk?: Budget;
   readonly surcharge?: Surcharge;
   /** Whether the run has an answer already, which shows that its requests can work. */
   readonly hasAnswers: boolean;
