@@ -1,4 +1,3 @@
-import { arrayBuffer } from 'node:stream/consumers';
 import {
   type AsyncBuffer,
   parquetMetadataAsync,
@@ -117,8 +116,15 @@ class RangeSource implements AsyncBuffer {
   }
 
   public readonly slice = async (start: number, end = this.byteLength): Promise<ArrayBuffer> => {
+    // Collecting the chunks and joining them would hold a column of images three times over.
+    const bytes = new Uint8Array(Math.min(end, this.byteLength) - start);
     try {
-      return await arrayBuffer(this.file.stream({ start, end }));
+      let filled = 0;
+      for await (const chunk of this.file.stream({ start, end: start + bytes.length })) {
+        bytes.set(chunk, filled);
+        filled += chunk.length;
+      }
+      return filled < bytes.length ? bytes.buffer.slice(0, filled) : bytes.buffer;
     } catch (error) {
       this.failed = true;
       throw error;
