@@ -10,6 +10,7 @@ const ALL = [
   'recovery',
   'scale',
   'formats',
+  'result-formats',
   'attachments',
   'adapters',
   'cold-start',
@@ -22,7 +23,7 @@ const ALL = [
 const isTiny = process.argv[2] === '--tiny';
 const [name, ...args] = process.argv.slice(isTiny ? 3 : 2);
 /** Those that take their size as an argument. The others read `BENCH_TINY`. */
-const TINY_ARGS = { 'plan-speed': ['200'], formats: ['100'] };
+const TINY_ARGS = { 'plan-speed': ['200'], formats: ['100'], 'result-formats': ['100'] };
 
 for (const each of name ? [name] : ALL) {
   const file = readdirSync(`${ROOT}/bench`).find((candidate) => candidate.startsWith(`${each}.`));

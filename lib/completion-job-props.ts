@@ -16,6 +16,14 @@ export enum ResultFormat {
   OPENAI = 'openai',
   /** CSV that is safe to open in a spreadsheet. */
   CSV = 'csv',
+  /** The columns of `FLAT` in Parquet, typed by the answer's schema and the input. */
+  PARQUET = 'parquet',
+  /** `FLAT`, compressed with gzip. */
+  FLAT_GZ = 'flat.gz',
+  /** `OPENAI`, compressed with gzip. */
+  OPENAI_GZ = 'openai.gz',
+  /** `CSV`, compressed with gzip. */
+  CSV_GZ = 'csv.gz',
 }
 
 /** Rate limits for a whole run. The job finds the provider's limits by itself; set these to leave quota for others. */

@@ -67,7 +67,10 @@ export const COMMANDS: Definition[] = [
       'Ask the model once per row of a file, a folder or stdin (-), at OPENAI_BASE_URL with OPENAI_API_KEY. ' +
       'Running it again does only what is missing.',
     options: [
-      new Option('--out <file>', "the results: .jsonl (OpenAI's Batch output), .flat.jsonl, .csv, or - for stdout"),
+      new Option(
+        '--out <file>',
+        "the results: .jsonl (OpenAI's Batch output), .flat.jsonl or .csv, each also as .gz; .parquet; or - for stdout",
+      ),
       new Option(
         '--properties <file>',
         "the request, with {{ column }} placeholders (default: rows are in OpenAI's Batch input format)",
@@ -165,13 +168,17 @@ export const COMMANDS: Definition[] = [
     description: "Print the results of a deployed job's latest complete run.",
     options: [
       new Option('--run <run>', 'another run'),
-      new Option('--out <file>', 'write to a file instead'),
+      new Option('--out <file>', 'write to a file instead, in the format of its extension'),
       new Option('--failed', 'only the rows that failed or missed the gate'),
       new Option('--report', "the run's report, opened in a browser").conflicts('failed'),
       json('the summary, with where the results are,'),
       ...awsOptions(),
     ],
-    examples: ['results Shop Triage | head', 'results Shop Triage --out triaged.jsonl', 'results Shop Triage --report'],
+    examples: [
+      'results Shop Triage | head',
+      'results Shop Triage --out triaged.parquet',
+      'results Shop Triage --report',
+    ],
     load: async () => (await import('./results')).results,
   },
   {

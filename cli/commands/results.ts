@@ -2,13 +2,11 @@ import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { listDataset, openListing, splitAddress } from '../../core/aws/s3-dataset';
-import type { ResultFormat } from '../../core/contracts/run';
 import { UserError } from '../../core/errors';
-import { resultWriter } from '../../core/results/writers';
-import type { JobRun } from '../../core/storage/job-files';
-import { type AwsFlags, findJob, type RemoteJob } from '../deployed/find';
+import { type AwsFlags, findJob } from '../deployed/find';
+import { filesAt, formatToWrite, resultsAs } from '../deployed/results';
 import { openInBrowser } from '../runs/open';
+import { PIPE } from '../runs/pipes';
 import { checkWritable, placeOf } from '../runs/run-here';
 import { printJson } from '../terminal';
 
@@ -27,43 +25,27 @@ export async function results(stack: string, name: string | undefined, flags: Re
   const summary = await run.findSummary();
   if (!summary?.results) throw new UserError(`The run ${id} has no results, or none yet; status shows why`);
   if (flags.report && !summary.report) throw new UserError(`The run ${id} has no report; the job's log says why`);
-  if (flags.out && !flags.report) checkName(flags.out, (await run.readRequest()).job.resultFormat);
-  if (flags.out) checkWritable(flags.out);
+  const named =
+    flags.out ?? (flags.report ? join(mkdtempSync(join(tmpdir(), 'chat-completions-')), 'report.html') : PIPE);
+  const out = named === PIPE ? undefined : named;
+  if (out) checkWritable(out);
   if (flags.failed && summary.failed + summary.rejected === 0) console.error('No row failed or missed the gate.');
   if (!flags.run) console.error(`Run ${id}, the latest complete one`);
 
-  const out =
-    flags.out ?? (flags.report ? join(mkdtempSync(join(tmpdir(), 'chat-completions-')), 'report.html') : undefined);
-  const folder = flags.failed ? run.store.address(run.keys.report('failed/')) : summary.results;
-  const content = joined(job, run, flags.report ? (summary.report as string) : folder);
-  if (out) await placeOf(out).store.upload(placeOf(out).key, content);
+  const read = async function* (): AsyncIterable<Uint8Array> {
+    if (flags.report) {
+      for (const file of await filesAt(job, summary.report as string)) yield* file.stream();
+      return;
+    }
+    const request = await run.readRequest();
+    yield* resultsAs(formatToWrite(out, request.job.resultFormat), job, run, request, flags.failed === true);
+  };
+  if (out) await placeOf(out).store.upload(placeOf(out).key, read() as AsyncIterable<Buffer>);
   if (flags.json) printJson({ ...summary, out });
   else if (out) console.log(out);
-  else await pipeline(content, process.stdout).catch(ignoreClosedPipe);
+  else await pipeline(read, process.stdout).catch(ignoreClosedPipe);
   if (out && flags.report) await openInBrowser(out);
   return true;
-}
-
-function checkName(out: string, format: ResultFormat): void {
-  if (/\.csv$/i.test(out) === (format === 'csv') || !/\.(csv|jsonl|ndjson)$/i.test(out)) return;
-  throw new UserError(
-    `The job writes ${format === 'csv' ? 'CSV' : 'JSON Lines'}; name ${out} to match, or change its resultFormat`,
-  );
-}
-
-/** The files at an address as one, with the header that each CSV part has only once. */
-async function* joined({ s3 }: RemoteJob, run: JobRun, address: string): AsyncIterable<Buffer> {
-  const { bucket, key } = splitAddress(address);
-  const { files } = openListing(s3, await listDataset(s3, { bucket, key, prefix: '' }, key));
-  const headerBytes = files.length > 1 ? Buffer.byteLength(await headerOf(run)) : 0;
-  for (const [index, file] of files.entries()) {
-    const start = index === 0 ? 0 : headerBytes;
-    if (start < file.size) yield* file.stream({ start, end: file.size }) as AsyncIterable<Buffer>;
-  }
-}
-
-async function headerOf(run: JobRun): Promise<string> {
-  return resultWriter((await run.readRequest()).job.resultFormat, (await run.readPrepared()).shape).header;
 }
 
 /** As when the results are piped into `head`. */

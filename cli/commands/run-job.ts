@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { JobEntry } from '../../core/contracts/assembly';
 import type { JobSpec } from '../../core/contracts/job';
-import type { ResultFormat, RunSpec } from '../../core/contracts/run';
+import type { RunSpec } from '../../core/contracts/run';
 import type { Dataset } from '../../core/datasets/dataset';
 import { requestMaker } from '../../core/engine/prepare/requests';
 import { preparedRows } from '../../core/engine/prepare/rows';
@@ -20,14 +20,8 @@ import { runHere } from '../runs/run-here';
 import { labelled, summaryText } from '../runs/summary-text';
 import type { EntryReport, RunContext } from './run-context';
 
-const RESULT_NAMES: Readonly<Record<ResultFormat, string>> = {
-  flat: 'results.flat.jsonl',
-  openai: 'results.jsonl',
-  csv: 'results.csv',
-};
-
 export function resultsOf({ name, resultFormat }: JobSpec, state: string): string {
-  return join(state, jobRoot(name), RESULT_NAMES[resultFormat]);
+  return join(state, jobRoot(name), `results.${resultFormat.replace('flat', 'flat.jsonl').replace('openai', 'jsonl')}`);
 }
 
 /** Runs a job here, with its own budget. It delivers nothing, and leaves the deployed job's files alone. */

@@ -5,10 +5,10 @@ import type { Dataset } from '../../core/datasets/dataset';
 import { runLocally } from '../../core/engine/local/run-locally';
 import type { RunSettings } from '../../core/engine/run/run';
 import { messageOf, UserError } from '../../core/errors';
-import type { Place } from '../../core/results/collect';
+import { formatOfPath } from '../../core/results/formats';
 import { reportPage } from '../../core/results/report/page';
+import type { Place } from '../../core/results/result-file';
 import type { CollectedRow } from '../../core/results/row-results';
-import { formatOfPath } from '../../core/results/writers';
 import { FolderStore } from '../../core/storage/folder-store';
 import type { Summary } from '../../core/storage/records/summary';
 import type { Store } from '../../core/storage/store';
@@ -18,7 +18,7 @@ import { withInterrupts } from './interrupts';
 import type { NamedPaths } from './overwrites';
 import { Progress } from './progress';
 
-const EXTENSION = /(\.flat)?\.\w+$/i;
+const EXTENSION = /(\.flat)?\.\w+(\.gz)?$/i;
 
 export interface RunHere {
   readonly settings: RunSettings;

@@ -75,13 +75,23 @@ async function readLatestResults(
   const dataset = openSmall(s3, await listDataset(s3, { bucket, key, prefix: '' }, key));
   if (dataset.files.length === 0) throw new UserError(`${latest.results} is gone; run the other job again`);
   const rows: unknown[] = [];
+  const isCompressed = /\.(gz|parquet)$/.test(dataset.files[0]?.name ?? '');
+  let bytes = 0;
   for await (const batch of readDataset(dataset.files, dataset)) {
-    for (const row of batch) if ('values' in row) rows.push(row.values);
+    const values = batch.flatMap((row) => ('values' in row ? row.values : []));
+    if (isCompressed) bytes += Buffer.byteLength(JSON.stringify(values));
+    checkSize(bytes);
+    for (const row of values) rows.push(row);
   }
   return { run, scheduled_time: scheduledTime, rows };
 }
 
 function openSmall(s3: S3Client, listing: Listing): Dataset {
-  if (listing.objects.reduce((sum, { size }) => sum + size, 0) <= LIMITS.rowBytes) return openListing(s3, listing);
+  checkSize(listing.objects.reduce((sum, { size }) => sum + size, 0));
+  return openListing(s3, listing);
+}
+
+function checkSize(bytes: number): void {
+  if (bytes <= LIMITS.rowBytes) return;
   throw new UserError(`It is over ${sizeInWords(LIMITS.rowBytes)}, which no prompt holds; make it a dataset instead`);
 }

@@ -60,7 +60,8 @@ export function toleratedRows(tolerance: Tolerance = { count: 0 }, rows: number)
   return 'count' in tolerance ? tolerance.count : Math.floor(tolerance.share * rows + 1e-9);
 }
 
-export type ResultFormat = 'openai' | 'flat' | 'csv';
+export type TextResultFormat = 'openai' | 'flat' | 'csv';
+export type ResultFormat = TextResultFormat | `${TextResultFormat}.gz` | 'parquet';
 
 /** The folder where runs on this machine store their answers. */
 export const DEFAULT_STATE = '.chat-completions';

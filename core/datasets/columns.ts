@@ -26,6 +26,10 @@ export interface ColumnInfo {
     | 'timestamp'
     | 'binary'
     | 'json';
+  /** A decimal's digits after the point. */
+  readonly scale?: number;
+  /** Set for a timestamp with no zone. */
+  readonly isLocal?: boolean;
 }
 
 /** Every JSON row without an `id` asks for those of all its fields. */

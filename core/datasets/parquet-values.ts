@@ -53,7 +53,17 @@ export function withRawDecimals(element: SchemaElement): SchemaElement {
   return { ...element, converted_type: undefined, logical_type };
 }
 
-export function typeOf({ element, children }: SchemaTree): ColumnInfo['type'] {
+export function columnInfoOf(node: SchemaTree): ColumnInfo {
+  const { name, logical_type: logical } = node.element;
+  return {
+    name,
+    type: typeOf(node),
+    scale: logical?.type === 'DECIMAL' ? logical.scale : undefined,
+    isLocal: (logical?.type === 'TIMESTAMP' && !logical.isAdjustedToUTC) || undefined,
+  };
+}
+
+function typeOf({ element, children }: SchemaTree): ColumnInfo['type'] {
   if (children.length > 0 || element.repetition_type === 'REPEATED') return 'json';
   const annotation = element.logical_type?.type ?? element.converted_type?.replace(/_M\w+$/, '');
   return COLUMN_TYPES[annotation ?? ''] ?? COLUMN_TYPES[element.type ?? ''];

@@ -10,7 +10,7 @@ import { compressors } from 'hyparquet-compressors';
 import { messageOf, UserError } from '../errors';
 import { columnError, matchColumns } from './columns';
 import { checkCount, LIMITS, ROW_TOO_LARGE, sizeInWords } from './limits';
-import { type Converter, converterFor, EXACT_PARSERS, typeOf, withRawDecimals } from './parquet-values';
+import { type Converter, columnInfoOf, converterFor, EXACT_PARSERS, withRawDecimals } from './parquet-values';
 import type { ReadContext, Row, RowContent, SourceFile } from './rows';
 
 const ROWS_PER_BATCH = 1_000;
@@ -65,7 +65,7 @@ function chooseColumns(file: string, nodes: SchemaTree[], context: ReadContext):
   const names = nodes.map((node) => node.element.name);
   const error = columnError(context.columns ?? [], names, 'column');
   if (error) throw new UserError(`${file}: ${error}`);
-  for (const node of nodes) context.onColumn?.({ name: node.element.name, type: typeOf(node) });
+  for (const node of nodes) context.onColumn?.(columnInfoOf(node));
   const all = context.allColumns || !context.columns ? names.map((name) => [name, name] as const) : [];
   return Array.from(new Map([...all, ...matchColumns(context, names)]), ([name, nameInFile]) => ({
     name,

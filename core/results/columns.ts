@@ -2,11 +2,16 @@ import { isObject } from '../json';
 import { parseAnswerJson } from '../json-digits';
 import type { Bill } from '../providers/prices/spend';
 import { type Answer, type Choice, readAnswer } from '../providers/replies/answer';
-import type { ResultShape } from '../storage/records/prepared';
+import type { ColumnType, ResultShape } from '../storage/records/prepared';
+
+/** Only in the file of failed rows. */
+export const RERUN_COLUMN = '_rerun';
 
 export interface RowResult {
   id: string;
   carried?: Record<string, unknown>;
+  /** The row's other values that its request was made from. Set only for the file of failed rows. */
+  input?: Record<string, unknown>;
   /** A skipped row was never sent, because the run stopped. */
   status: 'succeeded' | 'failed' | 'skipped';
   error?: { code: string; message: string };
@@ -32,18 +37,45 @@ interface Outcome {
 
 interface Column {
   name: string;
+  /** Text by default. */
+  type?: ColumnType | null;
   read(outcome: Outcome): unknown;
 }
 
-const LATER_COLUMNS: Readonly<Record<string, Column['read']>> = {
-  model: ({ result }) => result.model,
-  calls: ({ result }) => result.calls,
-  // An answer that was bought with no usage reported has an unknown cost, and any other row without a bill has none.
-  usd: ({ result: { bill, calls, reply } }) => (bill ? bill.usd : calls > 0 && reply ? undefined : 0),
+const LATER_COLUMNS: readonly Column[] = [
+  { name: 'model', read: ({ result }) => result.model },
+  { name: 'calls', type: 'integer', read: ({ result }) => result.calls },
+  {
+    name: 'usd',
+    type: 'number',
+    // An answer that was bought with no usage reported has an unknown cost, and any other row without a bill has none.
+    read: ({ result: { bill, calls, reply } }) => (bill ? bill.usd : calls > 0 && reply ? undefined : 0),
+  },
+];
+
+/** The joint probability of the first choice's tokens. */
+const CONFIDENCE: Column = {
+  name: 'confidence',
+  type: 'number',
+  read({ result, answer }) {
+    const logprobs = (result.reply && answer?.logprobs) || [];
+    const values = logprobs.map((token) => fieldOf(token, 'logprob'));
+    if (values.length === 0 || !values.every((value) => typeof value === 'number')) return undefined;
+    // Rounding can put a certain token just above zero.
+    return Math.min(1, Math.exp(values.reduce((sum, value) => sum + value)));
+  },
 };
 
-/** The columns that flat JSON Lines and CSV share. */
-export function resultTable(shape: ResultShape): { names: string[]; cells(result: RowResult): unknown[] } {
+export interface ResultTable {
+  readonly names: string[];
+  readonly types: ColumnType[];
+  /** The name of each carried column. */
+  readonly carriedNames: string[];
+  cells(result: RowResult): unknown[];
+}
+
+/** The columns that flat JSON Lines, CSV and Parquet share. */
+export function resultTable(shape: ResultShape): ResultTable {
   const isJson = shape.json || shape.fields.length > 0;
   const leading: Column[] = [
     { name: 'id', read: ({ result }) => result.id },
@@ -54,29 +86,35 @@ export function resultTable(shape: ResultShape): { names: string[]; cells(result
   const content: Column = { name: 'content', read: ({ answer }) => answer?.content };
   const trailing = trailingColumns(shape, isJson);
 
-  const ownNames = [...leading, content, ...trailing].map((column) => column.name);
+  const ownNames = [...leading, content, ...trailing].map((column) => column.name).concat(RERUN_COLUMN);
   const fieldNames = freeNames(shape.fields, 'answer_', [...ownNames, ...shape.carried]);
   const carriedNames = freeNames(shape.carried, 'input_', [...ownNames, ...fieldNames]);
   const carried = shape.carried.map(
     (name, index): Column => ({
       name: carriedNames[index] as string,
+      type: shape.carriedTypes?.[index],
       read: ({ result }) => fieldOf(result.carried, name),
     }),
   );
   const fields = shape.fields.map(
     (name, index): Column => ({
       name: fieldNames[index] as string,
+      type: shape.fieldTypes?.[index],
       read: ({ json }) => fieldOf(json, name),
     }),
   );
 
   // These came after the first release, so a user's column of the same name keeps it.
-  const laterNames = freeNames(Object.keys(LATER_COLUMNS), 'result_', [...fieldNames, ...carriedNames]);
-  const later = Object.values(LATER_COLUMNS).map((read, index) => ({ name: laterNames[index] as string, read }));
+  const later = [...LATER_COLUMNS, ...(shape.logprobs ? [CONFIDENCE] : [])].map((column) => ({
+    ...column,
+    name: freeNames([column.name], 'result_', [...fieldNames, ...carriedNames])[0] as string,
+  }));
 
   const columns = [...leading, ...carried, content, ...fields, ...trailing, ...later];
   return {
     names: columns.map((column) => column.name),
+    types: columns.map((column) => column.type ?? 'string'),
+    carriedNames,
     cells(result) {
       const reply = result.reply ?? result.failedReply;
       const answer = reply === undefined ? undefined : readAnswer(JSON.parse(reply));
@@ -98,13 +136,21 @@ function trailingColumns(shape: ResultShape, isJson: boolean): Column[] {
     finish_reason: choice.finishReason,
   });
   const columns: (Column | false)[] = [
-    isJson && shape.fields.length === 0 && { name: 'answer', read: ({ json }) => json },
-    shape.tools && { name: 'tool_calls', read: ({ answer }) => answer?.toolCalls },
-    shape.choices > 1 && { name: 'choices', read: ({ answer }) => answer?.choices.map(describe) },
-    shape.expectations && { name: 'unmet', read: ({ result }) => result.unmet },
+    isJson && shape.fields.length === 0 && { name: 'answer', type: 'json', read: ({ json }) => json },
+    shape.tools && { name: 'tool_calls', type: 'json', read: ({ answer }) => answer?.toolCalls },
+    shape.choices > 1 && { name: 'choices', type: 'json', read: ({ answer }) => answer?.choices.map(describe) },
+    shape.expectations && { name: 'unmet', type: 'string[]', read: ({ result }) => result.unmet },
     { name: 'finish_reason', read: ({ answer }) => answer?.finishReason },
-    { name: 'input_tokens', read: ({ result, answer }) => (result.bill ?? answer?.usage)?.inputTokens },
-    { name: 'output_tokens', read: ({ result, answer }) => (result.bill ?? answer?.usage)?.outputTokens },
+    {
+      name: 'input_tokens',
+      type: 'integer',
+      read: ({ result, answer }) => (result.bill ?? answer?.usage)?.inputTokens,
+    },
+    {
+      name: 'output_tokens',
+      type: 'integer',
+      read: ({ result, answer }) => (result.bill ?? answer?.usage)?.outputTokens,
+    },
   ];
   return columns.filter((column) => column !== false);
 }

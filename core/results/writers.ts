@@ -1,14 +1,16 @@
 import Papa from 'papaparse';
 import type { ResultFormat } from '../contracts/run';
-import { UserError } from '../errors';
 import type { ResultShape } from '../storage/records/prepared';
-import { fieldOf, freeNames, type RowResult, resultTable } from './columns';
+import { fieldOf, freeNames, RERUN_COLUMN, type ResultTable, type RowResult, resultTable } from './columns';
+import { withoutGzip } from './formats';
+import { type KeepsValue, withInputs } from './rerun';
 
+/** Makes one file's content, before any gzip. */
 export interface ResultWriter {
   /** What the file begins with, which may be nothing. */
-  header: string;
-  /** One result, with its line end. */
-  line(result: RowResult): string;
+  readonly header: string;
+  write(results: RowResult[]): string | Buffer;
+  end?(): Buffer;
 }
 
 /** Without this, Excel reads UTF-8 in the machine's legacy code page. */
@@ -17,59 +19,71 @@ const BYTE_ORDER_MARK = '\uFEFF';
 /** Text that a spreadsheet would run. A signed number such as -3 is not among it. */
 const FORMULA = /^(?![+-](\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?$)(\s*[=+\-@＝＋－＠]|[\t\r])/;
 
-export function resultWriter(format: ResultFormat, shape: ResultShape): ResultWriter {
-  return { openai: openAiWriter, flat: flatWriter, csv: csvWriter }[format](shape);
+/** UTF-8 has no form for half a surrogate pair. */
+const keepsText: KeepsValue = (value, type) => type === 'string' && typeof value === 'string' && !/\p{Cs}/u.test(value);
+const keepsInCsv: KeepsValue = (value) => keepsText(value, 'string') && !FORMULA.test(value as string);
+
+/** With `forRerun`, the file also holds what running its rows again needs. */
+export async function resultWriter(format: ResultFormat, shape: ResultShape, forRerun = false): Promise<ResultWriter> {
+  const complete = (table: ResultTable, keeps: KeepsValue = () => true): ResultTable =>
+    forRerun ? withInputs(table, shape, keeps) : table;
+  switch (withoutGzip(format)) {
+    case 'openai':
+      return jsonLinesWriter(complete(openAiTable(shape)));
+    case 'flat':
+      return jsonLinesWriter(complete(resultTable(shape)));
+    case 'csv':
+      return csvWriter(complete(resultTable(shape), keepsInCsv), forRerun ? shape.inputs : undefined);
+    case 'parquet':
+      return (await import('./parquet')).parquetWriter(complete(resultTable(shape), keepsText));
+  }
 }
 
-export function formatOfPath(path: string): ResultFormat {
-  if (/\.(flat\.jsonl|ndjson)$/i.test(path)) return 'flat';
-  if (/\.jsonl$/i.test(path)) return 'openai';
-  if (/\.csv$/i.test(path)) return 'csv';
-  throw new UserError(
-    `${path}: The extension names no result format. Use .jsonl for OpenAI's Batch output, ` +
-      '.flat.jsonl or .ndjson for flat JSON Lines, or .csv for a spreadsheet.',
-  );
+/** JSON text that is written as it is. */
+class RawJson {
+  public constructor(public readonly text: string) {}
 }
 
-function openAiWriter(shape: ResultShape): ResultWriter {
-  const names = freeNames(shape.carried, 'input_', ['id', 'custom_id', 'status', 'error', 'unmet', 'response']);
-  const carriedKeys = names.map((name) => `,${JSON.stringify(name)}:`);
+function openAiTable({ carried, expectations }: ResultShape): ResultTable {
+  const own = ['id', 'custom_id', 'status', 'error', 'unmet', 'response', RERUN_COLUMN];
+  const carriedNames = freeNames(carried, 'input_', own);
+  const names = ['id', 'custom_id', 'status', ...carriedNames, ...(expectations ? ['unmet'] : []), 'response', 'error'];
   return {
-    header: '',
-    line({ id, status, error, carried, unmet, reply, failedReply }) {
-      let line = `{"id":${toJson(`batch_req_${id}`)},"custom_id":${toJson(id)},"status":"${status}"`;
-      for (const [index, name] of shape.carried.entries()) line += carriedKeys[index] + toJson(fieldOf(carried, name));
-      if (shape.expectations) line += `,"unmet":${toJson(unmet)}`;
-      const response = reply === undefined ? 'null' : `{"status_code":200,"request_id":"","body":${reply}}`;
-      return `${line},"response":${response},"error":${toJson(failedReply ? { ...error, body: JSON.parse(failedReply) } : error)}}\n`;
-    },
+    names,
+    carriedNames,
+    types: names.map(() => 'json'),
+    cells: ({ id, status, error, carried: values, unmet, reply, failedReply }) => [
+      `batch_req_${id}`,
+      id,
+      status,
+      ...carried.map((name) => fieldOf(values, name)),
+      ...(expectations ? [unmet] : []),
+      reply && new RawJson(`{"status_code":200,"request_id":"","body":${reply}}`),
+      failedReply ? { ...error, body: JSON.parse(failedReply) } : error,
+    ],
   };
 }
 
-function flatWriter(shape: ResultShape): ResultWriter {
-  const table = resultTable(shape);
-  const keys = table.names.map((name) => `${JSON.stringify(name)}:`);
-  return {
-    header: '',
-    line(result) {
-      const members = table.cells(result).map((cell, index) => keys[index] + toJson(cell));
-      return `{${members.join(',')}}\n`;
-    },
-  };
+function jsonLinesWriter({ names, cells }: ResultTable): ResultWriter {
+  const keys = names.map((name) => `${JSON.stringify(name)}:`);
+  const member = (cell: unknown, index: number): string => keys[index] + toJson(cell);
+  return { header: '', write: (results) => results.map((row) => `{${cells(row).map(member).join(',')}}\n`).join('') };
 }
 
-function csvWriter(shape: ResultShape): ResultWriter {
-  const table = resultTable(shape);
-  return { header: BYTE_ORDER_MARK + csvLine(table.names), line: (result) => csvLine(table.cells(result)) };
+/** `exactNames` are the user's own words, which a reader must find in the header. */
+function csvWriter({ names, cells }: ResultTable, exactNames: string[] = []): ResultWriter {
+  const header = names.map((name) => csvLines([[name]], !exactNames.includes(name)).slice(0, -2)).join(',');
+  return { header: `${BYTE_ORDER_MARK}${header}\r\n`, write: (results) => csvLines(results.map(cells)) };
 }
 
-function csvLine(cells: unknown[]): string {
-  const scalars = cells.map((cell) => (typeof cell === 'object' && cell !== null ? toJson(cell) : cell));
+function csvLines(rows: unknown[][], escapesFormulas = true): string {
+  if (rows.length === 0) return '';
+  const scalars = rows.map((row) => row.map((cell) => (typeof cell === 'object' && cell ? toJson(cell) : cell)));
   // Some spreadsheets also split at these, which would let a formula begin in the middle of a bare value.
   const quotes = (cell: unknown) => typeof cell === 'string' && /[;\t]/.test(cell);
-  return `${Papa.unparse([scalars], { escapeFormulae: FORMULA, quotes })}\r\n`;
+  return `${Papa.unparse(scalars, { escapeFormulae: escapesFormulas && FORMULA, quotes })}\r\n`;
 }
 
 function toJson(value: unknown): string {
-  return JSON.stringify(value ?? null);
+  return value instanceof RawJson ? value.text : JSON.stringify(value ?? null);
 }

@@ -13,8 +13,6 @@ export const PIPELINE_INBOX = `${INBOX_PREFIX}pipelines/`;
 /** Beside the summary of a pipeline's run with no dataset. An execution that fails has no output to hold the answer. */
 export const ANSWER_FILE = 'answer.json';
 
-const EXTENSIONS: Readonly<Record<ResultFormat, string>> = { openai: 'jsonl', flat: 'jsonl', csv: 'csv' };
-
 /** The folder of a construct's ledger: readable, safe in paths and policies, and never inside another's. */
 export function ledgerFolder(name: string): string {
   return `${name.replace(/[^A-Za-z0-9]+/g, '-').slice(-60)}-${sha256(name).slice(0, 12)}`;
@@ -147,7 +145,7 @@ export class RunKeys {
 }
 
 export function resultsPartName(firstChunk: number, format: ResultFormat): string {
-  return `part-${padded(firstChunk)}.${EXTENSIONS[format]}`;
+  return `part-${padded(firstChunk)}.${format.replace(/^(openai|flat)/, 'jsonl')}`;
 }
 
 export function padded(number: number): string {

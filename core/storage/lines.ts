@@ -90,8 +90,8 @@ class Line {
 }
 
 export class RowLine extends Line {
-  public static format(key: string, facts: RowFacts, request: string): string {
-    return `${key}\t${JSON.stringify(facts)}\t${request}\n`;
+  public static format(key: string, facts: RowFacts, request: string, input = ''): string {
+    return `${key}\t${JSON.stringify(facts)}\t${request}${input && `\t${input}`}\n`;
   }
 
   public get key(): string {
@@ -106,7 +106,13 @@ export class RowLine extends Line {
 
   /** The properties that are the row's own, as JSON; empty for an unreadable row. */
   public get request(): string {
-    return this.from(2);
+    return this.field(2);
+  }
+
+  /** The values that it was made from, besides those that are carried. Undefined where they were not stored. */
+  public get input(): Record<string, unknown> | undefined {
+    const input = this.from(3);
+    return input ? JSON.parse(input) : undefined;
   }
 }
 

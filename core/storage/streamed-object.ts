@@ -1,16 +1,16 @@
 import { once } from 'node:events';
-import { PassThrough } from 'node:stream';
+import { PassThrough, type Transform } from 'node:stream';
 import type { Store } from './store';
 
 /** An object written piece by piece. It appears only when closed, and only if it was opened or written to. */
 export class StreamedObject {
-  private readonly stream = new PassThrough();
   private upload?: Promise<void>;
 
   public constructor(
     private readonly store: Store,
     private readonly key: string,
     private readonly header = '',
+    private readonly stream: Transform = new PassThrough(),
   ) {
     // The upload reports the stream's errors; it may not be listening yet when one comes.
     this.stream.on('error', () => {});
@@ -24,10 +24,10 @@ export class StreamedObject {
     this.stream.write(this.header);
   }
 
-  public async write(text: string): Promise<void> {
-    if (text === '') return;
+  public async write(content: string | Buffer): Promise<void> {
+    if (content.length === 0) return;
     this.open();
-    if (!this.stream.write(text)) {
+    if (!this.stream.write(content)) {
       // A failed upload also aborts the stream, and its own error is the one that names the cause.
       await Promise.race([once(this.stream, 'drain').catch(() => this.upload), this.upload]);
     }

@@ -162,3 +162,18 @@ test('a row with no id of its own is named by its place, which no other row can 
   await desk.run('--id', 'id', '--tolerate', '1');
   expect(desk.results().map((row) => row.id)).toEqual(['2', 'in.csv:3', 'in.csv:4']);
 });
+
+test("confidence is the joint probability of the answer's tokens, and gives way to the user's column", async () => {
+  desk.properties({ Logprobs: true });
+  desk.write('in.csv', 'text,confidence\nsure,high\nsilent,low');
+  desk.model.reply((request) => {
+    const reply = echo(request);
+    const content = [0.5, 0.8].map((chance) => ({ token: 'a', logprob: Math.log(chance), top_logprobs: [] }));
+    if (promptOf(request) === 'sure') reply.body.choices[0].logprobs = { content };
+    return reply;
+  });
+  await desk.run();
+  expect(desk.results().map((row) => row.confidence)).toEqual([expect.closeTo(0.4), null]);
+  await desk.run('--carry', 'confidence');
+  expect(desk.results()[0]).toMatchObject({ confidence: 'high', result_confidence: expect.closeTo(0.4) });
+});

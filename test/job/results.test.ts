@@ -178,7 +178,6 @@ describe('the command line', () => {
     const started = await jobs.cli('start', 'Shop/triage', '--var', 'tone=calm', '--tick', '2027-03-01', '--follow');
     expect(started).toMatchObject({ status: 0, stdout: expect.stringMatching(/1 of 1 answered.*day=2027-03-01/s) });
     expect((await jobs.cli('status', 'Shop', '--json')).json.runs).toMatchObject([{ status: 'succeeded', rows: 1 }]);
-    expect((await jobs.cli('results', 'Shop', '--out', 'a.jsonl')).stderr).toMatch(/The job writes CSV/);
     expect((await jobs.cli('results', 'Shop', 'Triage')).stdout).toMatch(/^id,status.*\r\n1,succeeded,,,Re: calm a,/);
   });
 

@@ -9,6 +9,7 @@ import { missingBound, priceKey } from '../../providers/prices/worst-case';
 import { answerSchema } from '../../request/json-schemas';
 import type { StoredRequest } from '../../request/media';
 import type { ChatRequest } from '../../request/schema';
+import { commonType, typeOfSchema } from '../../results/column-types';
 import { modelsOf, type PreparedRun } from '../../storage/records/prepared';
 import type { RowRequest } from './requests';
 import type { PreparedRow } from './rows';
@@ -88,10 +89,18 @@ function recordPriceAndColumns(
   addOnce(prepared.caps, request.max_completion_tokens ?? null, MAX_CAPS);
   shape.tools ||= request.tools !== undefined;
   shape.choices = Math.max(shape.choices, request.n ?? 1);
+  if (request.logprobs) shape.logprobs = true;
   if ((request.response_format?.type ?? 'text') === 'text') return;
   shape.json = true;
-  for (const field of Object.keys(answerSchema(request)[0]?.schema.properties ?? {}))
+  const schema = answerSchema(request)[0]?.schema ?? {};
+  shape.fieldTypes ??= [];
+  for (const [field, part] of Object.entries(schema.properties ?? {})) {
     addOnce(shape.fields, field, MAX_FIELDS);
+    const index = shape.fields.indexOf(field);
+    // Rows from templates all have the same schema.
+    if (index >= 0 && !(spec.properties && shape.fieldTypes[index]))
+      shape.fieldTypes[index] = commonType(shape.fieldTypes[index], typeOfSchema(part, schema));
+  }
 }
 
 /** Each fallback must take the request, and has its own price. */

@@ -1,8 +1,10 @@
 import { ALL_COLUMNS } from '../../contracts/templates';
 import { type ColumnInfo, looseName } from '../../datasets/columns';
 import { UserError } from '../../errors';
-import { listNames } from '../../json';
-import type { PreparedRun } from '../../storage/records/prepared';
+import { type JsonObject, listNames } from '../../json';
+import { typeOfColumn, typeWith } from '../../results/column-types';
+import { fieldOf } from '../../results/columns';
+import type { ColumnType, PreparedRun } from '../../storage/records/prepared';
 import type { RequestMaker } from './requests';
 
 const MAX_CARRIED = 1000;
@@ -12,6 +14,7 @@ export class SeenColumns {
   /** Undefined where nothing depends on the columns, as hearing of them slows reading. */
   public readonly onColumn?: (column: ColumnInfo) => void;
   private readonly carriesAll: boolean;
+  private readonly declaredTypes = new Map<string, ColumnType | undefined>();
 
   public constructor(
     private readonly prepared: PreparedRun,
@@ -19,14 +22,24 @@ export class SeenColumns {
   ) {
     const { spec, shape } = prepared;
     this.carriesAll = spec.carry?.includes(ALL_COLUMNS) ?? false;
+    if (this.carriesAll) shape.carriesAll = true;
     if (shape.carried.includes(ALL_COLUMNS)) shape.carried = [];
     if (prepared.rows === 0) prepared.unseenColumns = maker.reads.nullableColumns;
-    if (this.carriesAll || prepared.unseenColumns?.length) this.onColumn = ({ name }) => this.add(name);
+    if (spec.carry?.length || prepared.unseenColumns?.length) this.onColumn = (column) => this.add(column);
   }
 
   /** It grows as the rows are read. */
   public get carried(): string[] {
     return this.prepared.shape.carried;
+  }
+
+  /** Widens the types of the carried columns to hold a row's values. */
+  public addValues(values: JsonObject): void {
+    const { shape } = this.prepared;
+    shape.carriedTypes = shape.carried.map((name, index) => {
+      const declared = (): ColumnType | undefined => this.declaredTypes.get(looseName(name));
+      return typeWith(shape.carriedTypes?.[index] ?? declared(), fieldOf(values, name)) ?? null;
+    });
   }
 
   /** A JSON row may lack a name, but one that every row lacks is most likely misspelt. */
@@ -42,7 +55,9 @@ export class SeenColumns {
     return undefined;
   }
 
-  private add(name: string): void {
+  private add(column: ColumnInfo): void {
+    const { name } = column;
+    this.declaredTypes.set(looseName(name), typeOfColumn(column));
     const { prepared, carried } = this;
     prepared.unseenColumns = prepared.unseenColumns?.filter((each) => looseName(each) !== looseName(name));
     if (!this.carriesAll || carried.includes(name)) return;

@@ -12,7 +12,10 @@ import type { StoredRequest } from '../../request/media';
 import type { ChatRequest, Message } from '../../request/schema';
 import { PromptTemplate } from '../../request/templates/template';
 import { withModel } from '../../request/with-model';
+import { RERUN_COLUMN } from '../../results/columns';
 import type { Attacher } from './attach';
+
+const BATCH_FIELDS = ['custom_id', 'method', 'url', 'body'];
 
 export interface RowRequest {
   readonly request: StoredRequest;
@@ -27,6 +30,8 @@ export interface RequestMaker {
   readonly reads: ColumnOptions;
   /** The columns that the requests are made of. */
   readonly promptColumns: string[];
+  /** The columns that running a row again needs. */
+  readonly inputs: string[];
   readonly idColumn: string | undefined;
   readonly shared: JsonObject;
   /** Throws if a dataset's rows would all ask the same. */
@@ -52,11 +57,23 @@ export function requestMaker(spec: RunSpec): RequestMaker {
   const common = { promptColumns, expectationsOf, idColumn: idColumn || undefined };
   if (!properties) {
     const requestOf = (values: JsonObject): RowRequest => fromBatchLine(spec, columns, values);
-    return { ...common, reads: {}, shared: {}, checkReadsRows() {}, requestOf };
+    return {
+      ...common,
+      inputs: [...new Set([...BATCH_FIELDS, ...columns])],
+      reads: {},
+      shared: {},
+      checkReadsRows() {},
+      requestOf,
+    };
   }
   return {
     ...common,
-    reads: { columns, nullableColumns, optionalColumns: spec.idColumn === undefined ? [idColumn] : [] },
+    inputs: columns,
+    reads: {
+      columns,
+      nullableColumns,
+      optionalColumns: spec.idColumn === undefined ? [idColumn, RERUN_COLUMN] : [RERUN_COLUMN],
+    },
     checkReadsRows: () => checkReadsRows(properties, templates),
     ...fromTemplates(spec, properties),
   };
@@ -120,13 +137,13 @@ function hasBlankText({ content }: Message): boolean {
 }
 
 function fromBatchLine(spec: RunSpec, columns: string[], values: JsonObject): RowRequest {
-  const { url = '/v1/chat/completions', body } = values;
+  const { url, body } = values;
   if (!isObject(body)) {
     throw new UserError(
       "There is no body, so this is not OpenAI's Batch input format. For other rows, pass --properties or --prompt.",
     );
   }
-  if (!String(url).endsWith('/chat/completions'))
+  if (!String(url ?? '/v1/chat/completions').endsWith('/chat/completions'))
     throw new UserError('The url is not /v1/chat/completions; no other is run.');
   const missing = columns.find((column) => !Object.hasOwn(values, column));
   if (missing)

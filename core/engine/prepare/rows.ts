@@ -7,6 +7,7 @@ import type { Row } from '../../datasets/rows';
 import { UserError } from '../../errors';
 import type { JsonObject } from '../../json';
 import { asText } from '../../providers/replies/fields';
+import { rerunOf } from '../../results/rerun';
 import type { RowFacts } from '../../storage/lines';
 import { Attacher } from './attach';
 import { chosenRows, type NumberedRow, type RowChoice } from './chosen-rows';
@@ -16,14 +17,20 @@ import type { RequestMaker, RowRequest } from './requests';
 const FILES_AT_ONCE = 8;
 /** Few, as a Parquet row's files are copied into its request. */
 const ATTACHING_ROWS_PER_BATCH = 32;
+const NO_VALUES =
+  'The file of failed rows lacks its values, as they were unreadable or binary. Run the original dataset again.';
 
 /** A row with its request, or else with an error among its facts. */
 export interface PreparedRow {
   readonly facts: RowFacts;
   readonly rendered?: RowRequest;
+  /** Its values, where it could be read. */
+  readonly values?: JsonObject;
   /** Set where the id is a value of the row, which another row might have too. */
   readonly idPlace?: Pick<Row, 'file' | 'line'>;
 }
+
+type InputRow = NumberedRow & { readonly earlierId?: string };
 
 /** A run's rows. With no dataset there is one row, which has no columns. */
 export async function* preparedRows(
@@ -48,26 +55,28 @@ export async function* preparedRows(
   const carry = choice.columns?.carried ?? spec.carry ?? [];
   let hasIds = Boolean(spec.idColumn) || (!spec.properties && idColumn !== undefined);
 
-  const prepare = ({ row, number }: NumberedRow, requestOf: RequestMaker['requestOf']): PreparedRow => {
-    const ownId = idColumn !== undefined && 'values' in row && asText(row.values[idColumn] ?? '');
+  const prepare = ({ row, number, earlierId }: InputRow, requestOf: RequestMaker['requestOf']): PreparedRow => {
+    const ownId = earlierId ?? (idColumn !== undefined && 'values' in row && asText(row.values[idColumn] ?? ''));
     // Among the user's own ids, a row's number could be taken for another row's id.
     const id = ownId || (hasIds ? `${row.file}:${row.line}` : namedByFile ? row.file : String(number + 1));
     if ('error' in row) return { facts: { id, error: withPlace(row, row.error) } };
     const { values } = row;
     const idPlace = ownId ? row : undefined;
     const carried = carry.length > 0 ? carriedOf(values, carry) : undefined;
+    if (carried) choice.columns?.addValues(carried);
     try {
       return {
+        values,
         rendered: requestOf(values),
         facts: { id, carried, expectations: maker.expectationsOf(values) },
         idPlace,
       };
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      return { facts: { id, carried, error: withPlace(row, error.message) }, idPlace };
+      return { facts: { id, carried, error: withPlace(row, error.message) }, values, idPlace };
     }
   };
-  const prepareAttaching = async (each: NumberedRow): Promise<PreparedRow> => {
+  const prepareAttaching = async (each: InputRow): Promise<PreparedRow> => {
     const [made] = await Promise.allSettled(['values' in each.row && attachedRequestOf?.(each.row.values, attacher)]);
     return prepare(each, () => {
       if (made.status === 'rejected') throw made.reason;
@@ -77,7 +86,8 @@ export async function* preparedRows(
 
   const allColumns = spec.carry?.includes(ALL_COLUMNS);
   const options = { ...dataset, ...maker.reads, allColumns, onColumn: choice.columns?.onColumn };
-  for await (const rows of chosenRows(spec, dataset.files, options, choice)) {
+  for await (const chosen of chosenRows(spec, dataset.files, options, choice)) {
+    const rows = chosen.map((each) => restored(each, allColumns ? choice.columns?.carried : undefined));
     hasIds ||= idColumn !== undefined && rows.some(({ row }) => 'values' in row && Object.hasOwn(row.values, idColumn));
     if (!attachedRequestOf) yield rows.map((each) => prepare(each, maker.requestOf));
     for (let at = 0; attachedRequestOf && at < rows.length; at += ATTACHING_ROWS_PER_BATCH)
@@ -85,10 +95,20 @@ export async function* preparedRows(
   }
 }
 
+/** A row of a file of failed rows gets back its id and values, and `*` the columns that it stood for. */
+function restored(numbered: NumberedRow, allCarried: string[] | undefined): InputRow {
+  const { row, number } = numbered;
+  const rerun = 'values' in row && rerunOf(row.values);
+  if (!rerun) return numbered;
+  if (rerun.carried) allCarried?.splice(0, allCarried.length, ...rerun.carried);
+  const content = rerun.values ? { values: { ...row.values, ...rerun.values } } : { error: NO_VALUES };
+  return { row: { file: row.file, line: row.line, ...content }, number, earlierId: rerun.id };
+}
+
 function withPlace({ file, line }: Row, error: string): string {
   return `${file}, line ${line}: ${error}`;
 }
 
-function carriedOf(values: JsonObject, names: string[]): JsonObject {
+export function carriedOf(values: JsonObject, names: string[]): JsonObject {
   return Object.fromEntries(names.filter((name) => Object.hasOwn(values, name)).map((name) => [name, values[name]]));
 }

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { pMapIterable } from 'p-map';
 import type { Dataset } from '../../datasets/dataset';
+import type { JsonObject } from '../../json';
 import type { Budget } from '../../providers/prices/spend';
 import { outputCapOf } from '../../providers/prices/worst-case';
 import { attachedBytes } from '../../request/media';
@@ -14,13 +15,15 @@ import { SeenColumns } from './columns';
 import { KeyIndex, NO_REQUEST } from './key-index';
 import { requestMaker } from './requests';
 import { RowIds } from './row-ids';
-import { preparedRows } from './rows';
+import { carriedOf, preparedRows } from './rows';
 
 const CHUNK_ROWS = 5000;
 /** A chunk's rows and answers must fit in memory together, several times over. */
 const CHUNK_BYTES = 48 * 2 ** 20;
 /** Splitting can pause only between chunks, and must read every attached file. */
 const CHUNK_FILE_BYTES = 2 ** 29;
+/** Counted apart, so that they seldom move a chunk's end, on which a run's fingerprint depends. */
+const CHUNK_INPUT_BYTES = 24 * 2 ** 20;
 const ROW_WEIGHT = 4;
 const BYTES_PER_TOKEN = 4;
 const BYTES_PER_LOGPROB = 80;
@@ -54,11 +57,19 @@ export async function splitIntoChunks(
   const keyOf = ledgerKeys(spec.endpoint, spec.revision);
   prepared.shared = maker.shared;
   const columns = new SeenColumns(prepared, maker);
+  if (dataset) prepared.shape.inputs = maker.inputs;
+  const uncarried = maker.inputs.filter((name) => !spec.carry?.includes(name));
+  // Attached bytes are not stored a second time, and would not come back as bytes.
+  const inputText = (values: JsonObject): string =>
+    maker.attachedRequestOf && maker.promptColumns.some((name) => holdsBytes(values[name]))
+      ? ''
+      : JSON.stringify(carriedOf(values, uncarried));
   const idsKey = (): string => files.keys.rowIds(prepared.chunks.length);
   const ids = new RowIds(prepared.rows > 0 ? await files.store.read(idsKey()) : undefined);
   let lines = new LineBuffer();
   let answerBytes = 0;
   let fileBytes = 0;
+  let inputBytes = 0;
   let writing: Promise<unknown> = Promise.resolve();
 
   const closeChunk = async (): Promise<void> => {
@@ -71,6 +82,7 @@ export async function splitIntoChunks(
     lines = new LineBuffer(2 * text.length);
     answerBytes = 0;
     fileBytes = 0;
+    inputBytes = 0;
     // One chunk is written while the next is read. Its error surfaces at the next await.
     await writing;
     writing = Promise.all([
@@ -89,17 +101,22 @@ export async function splitIntoChunks(
         const key = index.add(rendered ? keyOf(rendered.request) : NO_REQUEST);
         const isDuplicate = rendered && index.isRepeat(index.size - 1) && sharesAnswers(spec, rendered.request);
         if (isDuplicate) prepared.duplicates = (prepared.duplicates ?? 0) + 1;
+        const input = row.values ? inputText(row.values) : '';
         lines.append(
           RowLine.format(
             key,
             isDuplicate ? { ...facts, isDuplicate } : facts,
             rendered ? JSON.stringify(rendered.own) : '',
+            input,
           ),
         );
+        if (input) inputBytes += Buffer.byteLength(input) + 1;
         answerBytes += rendered ? longestAnswer(rendered.request) : 0;
         fileBytes += rendered ? attachedBytes(rendered.request) : 0;
-        const hasRoom = index.size - prepared.rows < CHUNK_ROWS && lines.bytes * ROW_WEIGHT + answerBytes < CHUNK_BYTES;
-        if (hasRoom && fileBytes < CHUNK_FILE_BYTES) continue;
+        const hasRoom =
+          index.size - prepared.rows < CHUNK_ROWS &&
+          (lines.bytes - inputBytes) * ROW_WEIGHT + answerBytes < CHUNK_BYTES;
+        if (hasRoom && fileBytes < CHUNK_FILE_BYTES && inputBytes < CHUNK_INPUT_BYTES) continue;
         await closeChunk();
         if (options.shouldPause()) return await files.store.write(idsKey(), ids.content);
       }
@@ -111,6 +128,10 @@ export async function splitIntoChunks(
   const error = checkAllRows(prepared) ?? columns.finish();
   if (error) throw error;
   prepared.stage = 'reusing';
+}
+
+function holdsBytes(value: unknown): boolean {
+  return value instanceof Uint8Array || (typeof value === 'object' && Object.values(value ?? {}).some(holdsBytes));
 }
 
 function longestAnswer(request: ChatRequest): number {

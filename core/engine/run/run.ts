@@ -95,7 +95,7 @@ export interface TimeLimit {
 
 export interface Output extends Pick<CollectOptions, 'format' | 'onRows'> {
   /** Where the results from this chunk on go. Only a step with a time limit writes more than one part. */
-  part(firstChunk: number): Promise<Pick<CollectOptions, 'results' | 'failed'>>;
+  part(firstChunk: number): Promise<Required<Pick<CollectOptions, 'results' | 'failed'>>>;
   /** Told the keys of all the parts, once they are written. */
   onComplete?(parts: string[]): Promise<void>;
 }

@@ -107,14 +107,26 @@ export function isPriced({ prices }: PreparedRun): boolean {
   return !Object.values(prices).includes(null);
 }
 
+type ScalarType = 'string' | 'integer' | 'number' | 'boolean';
+/** A result column's type in Parquet. A decimal's number is its scale. */
+export type ColumnType =
+  ScalarType | `${ScalarType}[]` | 'json' | 'date' | 'timestamp' | 'local_timestamp' | `decimal_${number}`;
+
 /** What decides the columns, so that every line of a file has the same ones. */
 export interface ResultShape {
   carried: string[];
+  /** Null where no value has shown a type. */
+  carriedTypes?: (ColumnType | null)[];
+  carriesAll?: boolean;
+  /** The input columns that running a row again needs. Absent with no dataset. */
+  inputs?: string[];
   /** The top-level fields of the answer's JSON Schema, if it has one. */
   fields: string[];
+  fieldTypes?: ColumnType[];
   /** Whether answers are JSON. */
   json: boolean;
   tools: boolean;
   choices: number;
+  logprobs?: boolean;
   expectations: boolean;
 }
