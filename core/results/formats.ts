@@ -1,5 +1,14 @@
 import type { ResultFormat, TextResultFormat } from '../contracts/run';
 import { UserError } from '../errors';
+import type { RowResult } from './columns';
+
+/** Makes one file's content, before any gzip. */
+export interface ResultWriter {
+  /** What the file begins with, which may be nothing. */
+  readonly header: string;
+  write(results: RowResult[]): string | Buffer;
+  end?(): Buffer;
+}
 
 const FORMAT_BY_EXTENSION: [RegExp, TextResultFormat][] = [
   [/\.(flat\.jsonl|ndjson)(\.gz)?$/i, 'flat'],

@@ -2,7 +2,7 @@ import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer'
 import type { ColumnType } from '../storage/records/prepared';
 import { DECIMAL_DIGITS, itemTypeOf, scaleOf, storedValue } from './column-types';
 import type { ResultTable } from './columns';
-import type { ResultWriter } from './writers';
+import type { ResultWriter } from './formats';
 
 /** A row group is held in memory until it is written. */
 const ROW_GROUP = { rows: 20_000, bytes: 8 * 2 ** 20 };

@@ -1,17 +1,9 @@
 import Papa from 'papaparse';
 import type { ResultFormat } from '../contracts/run';
 import type { ResultShape } from '../storage/records/prepared';
-import { fieldOf, freeNames, RERUN_COLUMN, type ResultTable, type RowResult, resultTable } from './columns';
-import { withoutGzip } from './formats';
+import { fieldOf, freeNames, RERUN_COLUMN, type ResultTable, resultTable } from './columns';
+import { type ResultWriter, withoutGzip } from './formats';
 import { type KeepsValue, withInputs } from './rerun';
-
-/** Makes one file's content, before any gzip. */
-export interface ResultWriter {
-  /** What the file begins with, which may be nothing. */
-  readonly header: string;
-  write(results: RowResult[]): string | Buffer;
-  end?(): Buffer;
-}
 
 /** Without this, Excel reads UTF-8 in the machine's legacy code page. */
 const BYTE_ORDER_MARK = '\uFEFF';
