@@ -85,6 +85,22 @@ export class Expectation {
     return new Expectation({ kind: 'between', field, min, max });
   }
 
+  /**
+   * The answer's whole text is this text, apart from white space around either.
+   *
+   * Other languages reserve this name, and use `textEquals`.
+   *
+   * @jsii ignore
+   */
+  public static equals(text: string, options?: TextOptions): Expectation {
+    return Expectation.textEquals(text, options);
+  }
+
+  /** The answer's whole text is this text, apart from white space around either. In TypeScript it is also `equals`. */
+  public static textEquals(text: string, options?: TextOptions): Expectation {
+    return new Expectation({ kind: 'equals', text, ignoreCase: options?.ignoreCase });
+  }
+
   /** The answer's text contains this text. */
   public static contains(text: string, options?: TextOptions): Expectation {
     return new Expectation({ kind: 'contains', text, ignoreCase: options?.ignoreCase });

@@ -1,6 +1,7 @@
 import { describeUse, dollars, isLimited } from '../../core/providers/prices/spend';
+import { percent } from '../../core/results/percent';
 import type { BatchApiSummary } from '../../core/storage/records/batches';
-import type { Summary } from '../../core/storage/records/summary';
+import type { Score, Summary } from '../../core/storage/records/summary';
 import { number } from '../terminal';
 
 const MAX_ERRORS = 5;
@@ -18,6 +19,9 @@ export function summaryText(summary: Summary, more: Record<string, string | unde
     notRetried = 0,
     implausibleUsage = 0,
     fallbacks = {},
+    cachedTokens = 0,
+    scores = [],
+    toleratedRows = 0,
   } = summary;
   const isUnreported = succeeded > reused + shared && inputTokens === 0;
   const countsMore = counted.tokens > inputTokens + outputTokens + 0.5;
@@ -31,10 +35,14 @@ export function summaryText(summary: Summary, more: Record<string, string | unde
       failed > 0 && `${number(failed)} failed${notRetried > 0 ? ` (${number(notRetried)} not sent again)` : ''}`,
       skipped > 0 && `${number(skipped)} skipped`,
     ),
+    Allowed: failed > 0 && toleratedRows > 0 ? `up to ${number(toleratedRows)} failed, by the tolerance` : undefined,
+    Accuracy: scores.map(scoreText).join('\n'),
     Fallback: Object.entries(fallbacks)
       .map(([model, count]) => `${model} answered ${number(count)} of ${number(rows)} rows`)
       .join('\n'),
-    Tokens: isUnreported ? 'not reported by the server' : `${number(inputTokens)} in, ${number(outputTokens)} out`,
+    Tokens: isUnreported
+      ? 'not reported by the server'
+      : `${number(inputTokens)} in${cachedTokens > 0 ? ` (${number(cachedTokens)} cached)` : ''}, ${number(outputTokens)} out`,
     Usage:
       implausibleUsage > 0
         ? `${number(implausibleUsage)} calls reported usage that cannot be true; a budget counts them at their worst case`
@@ -67,6 +75,10 @@ export function labelled(lines: Record<string, string | undefined>): string {
       text ? text.split('\n').map((line, index) => `${(index === 0 ? label : '').padEnd(9)}${line}`) : [],
     )
     .join('\n');
+}
+
+function scoreText({ field = 'the text', correct, answers }: Score): string {
+  return `${percent(correct, answers)} for ${field}, ${number(correct)} of ${number(answers)} answers`;
 }
 
 function batchesText({ batches, answered, savedUsd, fallback, undeleted }: BatchApiSummary): string {

@@ -18,6 +18,9 @@ export function checkExpectation(expectation: ExpectationSpec, deferred?: RegExp
       `the expectation "${expectation.kind}" has empty text, which every answer would meet; give it some`,
     );
   }
+  if (expectation.kind === 'equals' && expectation.text.trim() === '') {
+    throw new UserError('the expectation "equals" has empty text, which no answer would meet; give it some');
+  }
   try {
     if (expectation.kind === 'matches') patternOf(expectation);
   } catch (error) {

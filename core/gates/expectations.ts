@@ -8,7 +8,7 @@ import { compilePattern, type Pattern, PatternTimeoutError } from '../request/pa
 export type ExpectationSpec =
   | { readonly kind: 'oneOf'; readonly field: string; readonly values: unknown[] }
   | { readonly kind: 'between'; readonly field: string; readonly min?: number | string; readonly max?: number | string }
-  | { readonly kind: 'contains' | 'lacks' | 'matches'; readonly text: string; readonly ignoreCase?: boolean }
+  | { readonly kind: 'equals' | 'contains' | 'lacks' | 'matches'; readonly text: string; readonly ignoreCase?: boolean }
   | { readonly kind: 'calledTool'; readonly tool: string };
 
 const MAX_SHOWN = 200;
@@ -28,7 +28,7 @@ export function describeExpectation(expectation: ExpectationSpec): string {
     case 'calledTool':
       return `a call to ${expectation.tool}`;
     default:
-      return `the text to ${{ contains: 'contain', lacks: 'lack', matches: 'match' }[expectation.kind]} ${show(expectation.text)}`;
+      return `the text to ${{ equals: 'be', contains: 'contain', lacks: 'lack', matches: 'match' }[expectation.kind]} ${show(expectation.text)}`;
   }
 }
 
@@ -58,10 +58,13 @@ export function patternOf({ text, ignoreCase }: { text: string; ignoreCase?: boo
 }
 
 /** Everything in a choice that the expectation speaks of: its content and each of its tool calls. */
-function subjectsOf(expectation: ExpectationSpec, { content, toolCalls }: Choice): unknown[] {
+export function subjectsOf(expectation: ExpectationSpec, { content, toolCalls }: Choice): unknown[] {
   if (expectation.kind === 'calledTool') return [toolCalls.map(({ name }) => name)];
   const calls = toolCalls.map((call) => call.arguments);
-  if (!('field' in expectation)) return [[content, ...calls.map(asText)].filter(Boolean).join('\n')];
+  if (!('field' in expectation)) {
+    const text = [content, ...calls.map(asText)].filter(Boolean).join('\n');
+    return [expectation.kind === 'equals' ? text.trim() : text];
+  }
   return [parseAnswerJson(content), ...calls]
     .map((json) => fieldAt(json, expectation.field))
     .filter((value) => value !== undefined);
@@ -81,6 +84,8 @@ function holds(expectation: ExpectationSpec, actual: unknown): boolean {
       return patternOf(expectation).test(actual as string);
     default: {
       const cased = (text: string): string => (expectation.ignoreCase ? text.toLowerCase() : text);
+      if (expectation.kind === 'equals')
+        return actual !== '' && cased(actual as string) === cased(expectation.text.trim());
       // An empty cell or parameter names no text, so it opens no gate and forbids nothing.
       const isFound = expectation.text !== '' && cased(actual as string).includes(cased(expectation.text));
       return isFound === (expectation.kind === 'contains');

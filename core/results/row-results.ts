@@ -1,7 +1,9 @@
+import type { ExpectationSpec } from '../gates/expectations';
 import { judge, type Verdict } from '../gates/gate';
-import { addBills, type Bill } from '../providers/prices/spend';
-import { readAnswer } from '../providers/replies/answer';
+import { addBills, type Bill, type Spend } from '../providers/prices/spend';
+import { readAnswer, readChoice, readUsage } from '../providers/replies/answer';
 import { describeFailure } from '../providers/replies/failures';
+import { jsonOf } from '../providers/replies/fields';
 import { EARLIER_RUNS } from '../storage/layout';
 import {
   type AnswerLine,
@@ -13,7 +15,9 @@ import {
 } from '../storage/lines';
 import type { Chunk, PreparedRun } from '../storage/records/prepared';
 import type { RunFiles } from '../storage/run-files';
+import { worstCaseOfRow } from './budget-to-finish';
 import type { RowResult } from './columns';
+import { type Labels, labelsOf, scoredExpectations } from './scores';
 
 /** A row's result, with what the summary and the report need besides. */
 export interface CollectedRow extends RowResult {
@@ -26,8 +30,20 @@ export interface CollectedRow extends RowResult {
   hasFailedBefore?: boolean;
   /** How many of its calls reported usage that cannot be true. */
   implausibleUsage: number;
+  cachedTokens: number;
   verdict?: Verdict;
+  /** The JSON in its answer. */
+  json?: unknown;
+  /** One pair for each scored expectation. */
+  labels?: Labels[];
+  /** The size of what is the row's own, and its worst case if a resume would send it. */
+  bytes: number;
+  worst?: Spend;
 }
+
+// Parsing every reply would cost more than the rest of collecting, so these tell which ones need it.
+const HAS_CACHED_TOKENS = /"cached_tokens":\s*[1-9]/;
+const MAY_HOLD_JSON = /[{[](?:\s|\\[nrt])*\\(?:"|u0022)|"arguments"/;
 
 const SKIPPED = { code: 'skipped', message: 'The run ended before this row had an answer; resume it' };
 const NOT_RETRIED =
@@ -35,8 +51,6 @@ const NOT_RETRIED =
 
 export interface ChunkResults {
   readonly lines: RowLine[];
-  /** The rows that were sent and failed. */
-  readonly failed: number[];
   /** Every row has a result, whatever happened to the run. It is made on demand, as a chunk's are too many to keep. */
   resultOf(row: number): CollectedRow;
 }
@@ -62,6 +76,8 @@ export async function chunkResults(
   ]);
   const allTries = byRow(tries.flat());
   const failures = byRow(tries.at(-1)?.filter(({ next }) => !next) ?? []);
+  const scored = scoredExpectations(prepared.spec.gate);
+  const worstCaseOf = worstCaseOfRow(prepared);
 
   const resultOf = (row: number): CollectedRow => {
     const line = lines[row] as RowLine;
@@ -72,8 +88,10 @@ export async function chunkResults(
       status: 'failed',
       calls: 0,
       implausibleUsage: 0,
+      cachedTokens: 0,
+      bytes: line.bytes,
     };
-    for (const tried of allTries[row] ?? []) if (!tried.wasSkipped) addCall(result, tried.bill, tried);
+    for (const tried of allTries[row] ?? []) if (!tried.wasSkipped) addCall(result, tried.bill, tried.reply, tried);
 
     const [answer] = reused[row] ?? bought[row] ?? (facts.isDuplicate && sharedAnswers[row]) ?? [];
     const [earlierTry] = earlier[row] ?? [];
@@ -82,7 +100,7 @@ export async function chunkResults(
       failures[row] ?? (facts.isDuplicate && sharedFailures[row]) ?? [];
     if (answer) {
       result.from = reused[row] ? 'earlier run' : bought[row] ? undefined : 'duplicate';
-      addAnswer(result, answer, prepared, facts);
+      addAnswer(result, answer, prepared, facts, scored);
       result.model = result.notes?.fallback?.model ?? shared.model ?? JSON.parse(line.request).model;
     } else if (facts.error) {
       result.error = { code: 'unreadable', message: facts.error };
@@ -95,27 +113,49 @@ export async function chunkResults(
       result.status = 'skipped';
       result.error = SKIPPED;
     }
+    if (!answer && !facts.error && !facts.isDuplicate && !result.from) result.worst = worstCaseOf(line);
     return result;
   };
-  return { lines, failed: failures.flatMap((_, row) => row), resultOf };
+  return { lines, resultOf };
 }
 
-function addCall(result: CollectedRow, bill: Bill | undefined, notes: { isUsageImplausible?: true } | undefined): void {
+function addCall(
+  result: CollectedRow,
+  bill: Bill | undefined,
+  reply: string | undefined,
+  notes: { isUsageImplausible?: true } | undefined,
+): void {
   result.calls++;
   result.bill = addBills(result.bill, bill);
   if (notes?.isUsageImplausible) result.implausibleUsage++;
+  if (reply && HAS_CACHED_TOKENS.test(reply)) result.cachedTokens += readUsage(JSON.parse(reply))?.cacheReadTokens ?? 0;
 }
 
-function addAnswer(result: CollectedRow, answer: AnswerLine, { spec: { gate } }: PreparedRun, facts: RowFacts): void {
+function addAnswer(
+  result: CollectedRow,
+  answer: AnswerLine,
+  { spec: { gate } }: PreparedRun,
+  facts: RowFacts,
+  scored: number[],
+): void {
   result.status = 'succeeded';
   result.answer = answer;
   result.reply = answer.reply;
   result.notes = answer.notes;
-  if (!result.from) addCall(result, answer.bill, result.notes);
+  if (!result.from) addCall(result, answer.bill, result.reply, result.notes);
+  const mayHoldJson = MAY_HOLD_JSON.test(result.reply);
+  if (!gate && !mayHoldJson) return;
+  const { choices } = readAnswer(JSON.parse(result.reply));
+  if (mayHoldJson) result.json = jsonOf(choices[0] ?? readChoice({}));
   if (!gate) return;
   const own = { expectations: facts.expectations ?? gate.expectations, reasonField: gate.reasonField };
-  result.verdict = judge(own, answer.key, readAnswer(JSON.parse(result.reply)).choices);
-  result.unmet = result.verdict.unmet ?? [];
+  result.verdict = judge(own, answer.key, choices);
+  const { unmet = [], missed = [] } = result.verdict;
+  result.unmet = unmet;
+  if (scored.length === 0) return;
+  result.labels = scored.map((index) =>
+    labelsOf(own.expectations[index] as ExpectationSpec, choices, !missed.includes(index)),
+  );
 }
 
 function addFailure(result: CollectedRow, { failure, reply, model }: FailedTry): void {

@@ -1,11 +1,13 @@
 import { toleratedRows } from '../contracts/run';
 import { type Cause, describeBlock, describeOverride, isWaivable, overrideFor, waiverKey } from '../gates/gate';
-import { type Budget, describeUse, isLimited, NOTHING, type Spend } from '../providers/prices/spend';
+import { type Budget, describeBudget, describeUse, isLimited, NOTHING, type Spend } from '../providers/prices/spend';
 import { describeFailure, FAILURE_KINDS, type FailureCode, isAboutContent } from '../providers/replies/failures';
 import type { BatchApiSummary } from '../storage/records/batches';
 import { isPriced, modelsOf, type PreparedRun } from '../storage/records/prepared';
 import type { Ending } from '../storage/records/round';
 import type { ErrorGroup, Summary, Totals } from '../storage/records/summary';
+import { budgetToFinish, newRowCosts } from './budget-to-finish';
+import { scoresOf } from './scores';
 import { newTotals } from './totals';
 
 export interface RunFacts {
@@ -19,17 +21,19 @@ export interface RunFacts {
   readonly counted: Spend;
   readonly month?: { readonly budget: Budget; readonly counted: Spend };
   readonly howToResume: string;
+  /** The command that goes on with the run under this budget. */
+  resumeCommand?(budget: Budget): string | undefined;
 }
 
 /** So many rows that fail in one way, with no answer beside them, point at the endpoint. */
 const MANY_ROWS = 20;
 
-type Conclusion = Pick<Summary, 'status' | 'cause' | 'detail'>;
+type Conclusion = Pick<Summary, 'status' | 'cause' | 'detail' | 'toFinish'>;
 
 export function summarize(facts: RunFacts): Summary {
   const { run, prepared, totals, throttled, budget, counted } = facts;
-  const { isUnpriced, usd, ...sums } = totals;
-  const { gate } = prepared.spec;
+  const { isUnpriced, usd, breakdown, ...sums } = totals;
+  const { gate, tolerance } = prepared.spec;
   const conclusion = conclude(facts);
   const isVerdict = conclusion.status === 'failed' || conclusion.status === 'rejected';
   const key = keyOf(prepared, totals);
@@ -47,6 +51,9 @@ export function summarize(facts: RunFacts): Summary {
     ...sums,
     errors: totals.errors.toSorted((a, b) => b.count - a.count),
     throttled,
+    scores: scoresOf(gate, totals),
+    tolerance,
+    toleratedRows: toleratedRows(tolerance, prepared.rows),
     usd: isUnpriced || (!usd && !isPriced(prepared)) ? undefined : usd,
     batchApi: facts.batchApi,
     budget,
@@ -73,6 +80,7 @@ export function failedSummary(run: string, error: Cause, earlier?: Summary): Sum
     override: undefined,
     excuse: undefined,
     isWaivable: undefined,
+    toFinish: undefined,
     finishedAt: new Date().toISOString(),
   };
 }
@@ -102,13 +110,13 @@ function conclude(facts: RunFacts): Conclusion {
   const missesGate = spec.gate !== undefined && succeeded - rejected < needed;
   if (failed > toleratedRows(spec.tolerance, rows) || (missesGate && rejected === 0)) {
     const { cause, examples, count } = errors.reduce((most, group) => (group.count > most.count ? group : most));
-    const noes = rejected > 0 ? `The model said no to ${rejected} rows, and ` : '';
+    const noes = rejected > 0 ? `The model said no to ${inFull(rejected)} rows, and ` : '';
     const lead = `${noes}${rows > 1 ? `${inFull(failed)} of ${inFull(rows)} rows failed. The most common error (${inFull(count)} ${count === 1 ? 'row' : 'rows'}): ` : ''}`;
     return blocked('failed', lead + cause, lead + (examples[0]?.message ?? cause));
   }
   if (!missesGate) return { status: 'succeeded' };
   const [{ id, message } = { id: '', message: '' }] = rejections;
-  const passed = `${succeeded - rejected} of ${rows} rows passed, and ${needed} must`;
+  const passed = `${inFull(succeeded - rejected)} of ${inFull(rows)} rows passed, and ${inFull(needed)} must`;
   return blocked('rejected', passed, rows > 1 ? `${passed}. Row ${id}: ${message}` : message);
 }
 
@@ -125,14 +133,31 @@ function inFull(count: number): string {
   return count.toLocaleString('en-US');
 }
 
-function overBudget({ budget, counted, month, howToResume }: RunFacts): Conclusion {
+function overBudget({ totals, budget, counted, month, howToResume, resumeCommand }: RunFacts): Conclusion {
+  const { skipped: rows, breakdown: { costs } = { costs: newRowCosts() } } = totals;
+  const raised = (limit: Budget, used: Spend): Budget | undefined => {
+    const enough = budgetToFinish(limit, used, costs);
+    return enough.usd === limit.usd && enough.tokens === limit.tokens ? undefined : enough;
+  };
+  const own = raised(budget, counted);
+  const monthly = month && raised(month.budget, month.counted);
   const limits = [
     isLimited(budget) && `the budget (${describeUse(budget, counted)})`,
     month && `the month's budget (${describeUse(month.budget, month.counted)})`,
   ].filter(Boolean);
+  const needs = [
+    own && `a budget of ${describeBudget(own)}`,
+    monthly && `a monthly budget of ${describeBudget(monthly)}`,
+  ].filter(Boolean);
+  const left = rows === 1 ? '1 row is left' : `${inFull(rows)} rows are left`;
+  const enough = needs.length > 0 ? `, and ${needs.join(' with ')} should finish the run` : '';
+  const cause = `The next row does not fit ${limits.join(' or ')}. ${left}${enough}; raise it and ${howToResume}.`;
+  const command = resumeCommand?.(own ?? budget);
   return {
     status: 'over_budget',
-    cause: `The next row does not fit ${limits.join(' or ')}; raise it and ${howToResume}.`,
+    cause,
+    detail: command && `${cause.slice(0, -1)}:\n  ${command}`,
+    toFinish: { rows, budget: own, monthlyBudget: monthly, command },
   };
 }
 

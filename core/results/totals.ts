@@ -1,9 +1,14 @@
 import { describeRejection } from '../gates/gate';
-import type { ErrorGroup, Totals } from '../storage/records/summary';
+import type { Breakdown, ErrorGroup, Totals } from '../storage/records/summary';
+import { countOpenRow, newRowCosts } from './budget-to-finish';
+import { countFields } from './field-counts';
 import type { CollectedRow } from './row-results';
+import { countLabels, newClassCounts } from './scores';
 
 const MAX_CAUSES = 50;
 const MAX_EXAMPLES = 3;
+/** How many failed rows the report lists, and how many rejected ones. */
+const MAX_LISTED = 5000;
 
 export function newTotals(): Totals {
   return {
@@ -19,6 +24,7 @@ export function newTotals(): Totals {
     calls: 0,
     inputTokens: 0,
     outputTokens: 0,
+    cachedTokens: 0,
     usd: 0,
     implausibleUsage: 0,
     rejected: 0,
@@ -30,7 +36,10 @@ export function newTotals(): Totals {
 
 export function addRow(totals: Totals, row: CollectedRow): void {
   const { id, status, error, cause, from, answer, notes, bill, verdict } = row;
+  totals.breakdown ??= { fields: [], classes: [], costs: newRowCosts(), failed: [], rejected: [] };
+  addToBreakdown(totals.breakdown, row, totals.succeeded + totals.failed + totals.skipped);
   totals[status]++;
+  totals.cachedTokens += row.cachedTokens;
   totals.calls += row.calls;
   totals.implausibleUsage += row.implausibleUsage;
   if (bill) {
@@ -55,6 +64,27 @@ export function addRow(totals: Totals, row: CollectedRow): void {
   group.count++;
   if (row.hasFailedBefore) group.failedBefore++;
   if (group.examples.length < MAX_EXAMPLES) group.examples.push({ id, message: error.message });
+}
+
+function addToBreakdown(
+  { fields, classes, costs, failed, rejected }: Breakdown,
+  row: CollectedRow,
+  place: number,
+): void {
+  const { status, verdict, json, labels, answer, bill = answer?.bill, bytes, worst } = row;
+  const listed = status === 'failed' ? failed : verdict?.status === 'rejected' ? rejected : undefined;
+  if (listed && listed.length < MAX_LISTED) listed.push(place);
+  if (json !== undefined) countFields(fields, json);
+  labels?.forEach((pair, index) => {
+    classes[index] ??= newClassCounts();
+    countLabels(classes[index], pair);
+  });
+  if (worst) countOpenRow(costs, bytes, worst);
+  if (!answer || !bill) return;
+  costs.billed.rows++;
+  costs.billed.bytes += bytes;
+  costs.billed.tokens += bill.inputTokens + bill.outputTokens;
+  costs.billed.usd += bill.usd ?? 0;
 }
 
 function groupFor(groups: ErrorGroup[], code: string, cause: string): ErrorGroup {

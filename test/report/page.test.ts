@@ -51,51 +51,86 @@ test('markup in a prompt, an answer or an error stays data', async () => {
   expect(report().rows[0].prompt[0].text).toBe(HOSTILE);
 });
 
-test('a long run is sampled from start to end, with its rare failed and rejected rows', async () => {
-  // Without an output cap, chunks are sized for long answers, which makes many of them.
-  desk.properties({ MaxTokens: 16_000 });
-  desk.model.reply(judging);
-  desk.rows(numbered(6000).with(1000, 'bad one').with(1700, 'no one'));
-  await desk.run('--expect', 'ok=true');
-  const { rows } = report();
-  const withStatus = (wanted) => rows.filter(({ status }) => status === wanted).map(({ id }) => Number(id));
-  expect([withStatus('failed'), withStatus('rejected')]).toEqual([[1001], [1701]]);
-  expect(rows.length).toBeLessThan(700);
-  expect(withStatus('answered').at(0)).toBeLessThan(100);
-  expect(withStatus('answered').at(-1)).toBeGreaterThan(5900);
-  for (const { id, prompt, answer } of rows.filter(({ status }) => status === 'answered')) {
-    expect([prompt[0].text, JSON.parse(answer).echo]).toEqual([`row ${id - 1}`, `row ${id - 1}`]);
-  }
+test('a run of thousands is listed whole, with its instructions held once', async () => {
+  const instructions = 'Answer with care. '.repeat(50);
+  desk.properties({ Messages: [{ role: 'user', content: `${instructions}{{ text }}` }] });
+  desk.rows(numbered(2500));
+  await desk.run();
+  const { rows, openings } = report();
+  expect(rows.map(({ prompt: [{ text }] }) => openings[0] + text)).toEqual(
+    numbered(2500).map((row) => instructions + row),
+  );
+  expect(rows[7].prompt).toEqual([{ role: 'user', text: '7', hasOpening: true }]);
 });
 
-test('long answers are cut, so that the page stays small', async () => {
-  desk.model.reply(says('word '.repeat(60_000)));
+test('past 20,000 rows the table is a sample with every failed and rejected row, and counts stay exact', async () => {
+  desk.properties({ Temperature: 0, MaxTokens: 4000 });
+  desk.model.reply(judging);
+  const texts = numbered(21_000).map((_, row) => (row % 700 === 5 ? `bad ${row}` : row % 10 === 3 ? 'no' : 'yes'));
+  desk.rows(texts);
+  await desk.run('--expect', 'ok=true');
+  const { rows, fields } = report();
+  const withStatus = (wanted) => rows.filter(({ status }) => status === wanted);
+  expect(withStatus('failed').map(({ prompt }) => prompt[0].text)).toEqual(
+    texts.filter((text) => text.startsWith('bad')),
+  );
+  expect(withStatus('rejected')).toHaveLength(2100);
+  expect(withStatus('answered').length).toBeLessThan(700);
+  expect(Number(withStatus('answered').at(-1).id)).toBeGreaterThan(20_900);
+  expect(fields[0].values).toEqual([
+    { value: 'true', count: 18_870 },
+    { value: 'false', count: 2100 },
+  ]);
+});
+
+test('texts are cut only when the page is full, and then only the longest', async () => {
+  const long = 'word '.repeat(60_000);
+  desk.model.reply((request) => says(promptOf(request) === 'row 0' ? long.slice(0, 50_000) : long));
   desk.rows(numbered(60));
   await desk.run();
-  expect(report().rows).toHaveLength(60);
-  expect(page().length).toBeLessThan(1_000_000);
+  const [first, second] = report().rows;
+  expect(first.answer).toHaveLength(50_000);
+  expect(second.answer).toMatch(/cut to fit this page]$/);
+  expect(page().length).toBeLessThan(8_500_000);
 });
 
-test('fields show their commonest values or a histogram, and free text shows nothing', async () => {
+test('fields show their values or a histogram, with numbers in order, and free text shows nothing', async () => {
   desk.model.reply((request) => {
     const row = Number(promptOf(request).slice(4));
-    return says(JSON.stringify({ reason: `Because ${row}`, tags: [{ even: row % 2 === 0 }], score: row }));
+    const texts = { reason: `Because ${row}`, note: `It reads like case ${row % 15}` };
+    return says(JSON.stringify({ ...texts, tags: [{ even: row % 2 === 0 }], stars: row < 30 ? 10 : 9, score: row }));
   });
-  desk.rows(numbered(9));
+  desk.rows(numbered(39));
   await desk.run();
-  const bins = Array.from({ length: 9 }, (_, value) => ({ value, count: 1 }));
-  expect(report().fields).toEqual([
+  expect(report().fields).toMatchObject([
     {
       name: 'tags[].even',
-      count: 9,
-      distinct: 2,
-      commonest: [
-        { value: 'true', count: 5 },
-        { value: 'false', count: 4 },
+      values: [
+        { value: 'true', count: 20 },
+        { value: 'false', count: 19 },
       ],
     },
-    { name: 'score', count: 9, min: 0, median: 4, max: 8, bins },
+    {
+      name: 'stars',
+      values: [
+        { value: 9, count: 9 },
+        { value: 10, count: 30 },
+      ],
+    },
+    {
+      name: 'score',
+      measure: { min: 0, median: 19, max: 38, bins: [5, 5, 5, 5, 5, 5, 5, 4].map((count) => ({ count })) },
+    },
   ]);
+});
+
+test('cached input tokens count for the run that bought them', async () => {
+  const usage = { prompt_tokens: 12, completion_tokens: 5, prompt_tokens_details: { cached_tokens: 8 } };
+  desk.model.reply(says('ok', { usage }));
+  desk.rows(['one', 'two']);
+  const { stdout } = await desk.command('in.csv', '--properties', 'p.json', '--out', 'out.csv').finished;
+  expect([stdout, report().totals.cachedTokens]).toEqual([expect.stringContaining('24 in (16 cached)'), 16]);
+  expect((await desk.run()).json.cachedTokens).toBe(0);
 });
 
 test.each([
@@ -110,7 +145,7 @@ test.each([
     baseUrl: desk.model.baseUrl,
     properties: join(desk.folder, 'p.json'),
     carry: ['text'],
-    expect: { echo: 'SECRET' },
+    expect: { echo: 'SECRET{{ text | slice: 99 }}' },
     tolerate: tolerance,
     timeout: 30,
   };
@@ -135,6 +170,7 @@ test.each([
     status,
     errors: [{ code: 'bad_request', examples: [{ id: '5' }] }],
     expectations: [{ passed: 3 }],
+    scores: [{ field: 'echo', correct: 3, answers: 4, classes: [] }],
     rows: ['answered', 'answered', 'answered', 'rejected', 'failed'].map((each) => ({ status: each })),
   });
 });

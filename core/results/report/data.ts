@@ -9,6 +9,12 @@ export interface Report {
   readonly status: 'succeeded' | 'failed' | 'rejected' | 'over_budget' | 'stopped';
   readonly cause?: string;
   readonly excuse?: string;
+  /** What resumes a run that its budget stopped. */
+  readonly command?: string;
+  /** How many rows may fail, and the share that this was stated as. */
+  readonly tolerance: { readonly rows: number; readonly share?: number };
+  /** Where every row is in full. */
+  readonly results?: string;
   readonly totals: ReportTotals;
   readonly budgets: BudgetUse[];
   readonly timeline: Timeline;
@@ -19,8 +25,11 @@ export interface Report {
   readonly expectations: { readonly label: string; readonly passed: number }[];
   /** The share of rows that must meet all of them. */
   readonly passRate: number;
+  readonly scores: ReportScore[];
   readonly fields: FieldSpread[];
   readonly rows: ReportRow[];
+  /** What the rows' messages begin with, by their place in a prompt. */
+  readonly openings: string[];
 }
 
 export interface ReportTotals {
@@ -35,6 +44,11 @@ export interface ReportTotals {
   readonly outputTokens: number;
   readonly usd?: number;
   readonly savedUsd: number;
+  readonly cachedTokens: number;
+  readonly shared: number;
+  readonly repaired: number;
+  readonly fallbacks: Record<string, number>;
+  readonly batchApi?: { readonly answered: number; readonly savedUsd?: number };
 }
 
 export interface BudgetUse {
@@ -63,6 +77,8 @@ export interface Quota {
 
 export interface Bin {
   readonly value: number;
+  /** Set where the bin is a range that starts at `value`. */
+  readonly below?: number;
   readonly count: number;
 }
 
@@ -73,23 +89,74 @@ export interface ReportError {
   readonly examples: { readonly id: string; readonly message?: string }[];
 }
 
-export type FieldSpread = { readonly name: string; readonly count: number } & (
-  | { readonly bins: Bin[]; readonly min: number; readonly median: number; readonly max: number }
-  | { readonly commonest: { readonly value: string; readonly count: number }[]; readonly distinct: number }
-);
+export interface ReportScore {
+  /** Absent where the whole text is compared. */
+  readonly field?: string;
+  readonly answers: number;
+  readonly correct: number;
+  readonly classes: ClassScore[];
+  /** The commonest first. */
+  readonly confusions: { readonly expected: string; readonly got: string; readonly count: number }[];
+  /** Set where there were too many labels to count each. */
+  readonly isPartial: boolean;
+}
+
+/** How many answers should have had a label, how many of those did, and how many had it in all. */
+export interface ClassScore {
+  readonly label: string;
+  readonly expected: number;
+  readonly correct: number;
+  readonly got?: number;
+}
+
+export interface FieldSpread {
+  readonly name: string;
+  readonly count: number;
+  /** Numbers in order, and then texts, the commonest first. */
+  readonly values: { readonly value: string | number; readonly count: number }[];
+  /** How many texts were too long or too various to count each. */
+  readonly others: number;
+  /** Holds the numbers instead, where there are many. */
+  readonly measure?: Measure;
+}
+
+export interface Measure {
+  readonly bins: Bin[];
+  readonly min: number;
+  readonly median: number;
+  readonly isMedianRounded: boolean;
+  readonly max: number;
+}
 
 export type RowStatus = 'answered' | 'rejected' | 'failed' | 'skipped';
+
+export interface Message {
+  readonly role: string;
+  text: string;
+  /** Whether `text` follows the report's opening for this message. */
+  readonly hasOpening?: true;
+}
 
 export interface ReportRow {
   readonly id: string;
   readonly status: RowStatus;
   readonly reused?: boolean;
+  readonly repairs?: number;
+  /** The model that answered, if it is a fallback. */
+  readonly fallback?: string;
   readonly inputTokens?: number;
   readonly outputTokens?: number;
+  /** Places in the report's errors and in its expectations. */
+  readonly group?: number;
+  readonly missed?: number[];
   /** Why it failed or was rejected. */
-  readonly error?: string;
+  error?: string;
   /** The last few messages of the request. */
-  readonly prompt?: { readonly role: string; readonly text: string }[];
-  readonly answer?: string;
-  readonly carried?: string;
+  prompt?: Message[];
+  /** What the model said, even where that is no answer. */
+  answer?: string;
+  carried?: string;
+  /** For each of the report's scores, and for each of its fields. */
+  labels?: (readonly [expected: string, got: string])[];
+  values?: (string | number)[][];
 }

@@ -4,15 +4,21 @@ import type { PreparedRun } from '../../storage/records/prepared';
 import type { LaneRecord } from '../../storage/records/round';
 import type { Summary } from '../../storage/records/summary';
 import type { RunFiles } from '../../storage/run-files';
+import { newClassCounts } from '../scores';
+import { classScores } from './classes';
 import type { BudgetUse, Quota, Report } from './data';
 import { fieldSpreads } from './fields';
 import { mergeLatencies, mergeTimelines } from './lanes';
-import { MAX_ERROR, MAX_ID, showRow, textLengthFor, withExamples } from './rows';
-import { sampleRows } from './sample';
+import { listRows } from './listing';
+import { MAX_ID, tableOf } from './rows';
+
+const MAX_ERROR = 900;
 
 export interface ReportOptions {
   readonly title: string;
   readonly attempt: number;
+  /** Where the results are, for rows and texts that the page has no room for. */
+  readonly results?: string;
   /** Whether the page may hold prompts, answers, field values, carried columns and the provider's words. */
   readonly showText: boolean;
 }
@@ -23,12 +29,15 @@ export async function gatherReport(
   summary: Summary,
   options: ReportOptions,
 ): Promise<Report> {
-  const { title, attempt, showText } = options;
+  const { title, attempt, results, showText } = options;
   const { rows, succeeded, rejected, failed, skipped, reused, throttled } = summary;
-  const { inputTokens, outputTokens, usd, savedUsd } = summary;
-  const textLength = showText ? textLengthFor(prepared.rows) : undefined;
+  const { inputTokens, outputTokens, usd, savedUsd, cachedTokens, shared, repaired, fallbacks } = summary;
+  const { errors, tolerance, toleratedRows = 0, toFinish, batchApi } = summary;
   const lanes = await run.readLanes();
-  const sample = await sampleRows(run, prepared, summary, attempt, (row) => showRow(row, textLength));
+  const breakdown = (await run.findCollected(attempt))?.totals.breakdown;
+  const quotable = showText ? breakdown : undefined;
+  const fields = fieldSpreads(quotable?.fields ?? []);
+  const listed = listRows(run, prepared, attempt, breakdown ? [...breakdown.failed, ...breakdown.rejected] : []);
   const model = prepared.spec.model ?? prepared.shared.model;
   const expectations = prepared.spec.gate?.expectations ?? [];
   return {
@@ -38,9 +47,29 @@ export async function gatherReport(
     finishedAt: summary.finishedAt,
     showsText: showText,
     status: summary.status,
-    cause: (showText && summary.detail) || summary.cause,
+    cause: (showText && !toFinish && summary.detail) || summary.cause,
     excuse: summary.excuse,
-    totals: { rows, succeeded, rejected, failed, skipped, reused, throttled, inputTokens, outputTokens, usd, savedUsd },
+    command: toFinish?.command,
+    tolerance: { rows: toleratedRows, share: tolerance && 'share' in tolerance ? tolerance.share : undefined },
+    results,
+    totals: {
+      rows,
+      succeeded,
+      rejected,
+      failed,
+      skipped,
+      reused,
+      throttled,
+      inputTokens,
+      outputTokens,
+      usd,
+      savedUsd,
+      cachedTokens,
+      shared,
+      repaired,
+      fallbacks,
+      batchApi: batchApi && { answered: batchApi.answered, savedUsd: batchApi.savedUsd },
+    },
     budgets: budgetUses(summary),
     timeline: mergeTimelines(lanes),
     quotas: {
@@ -48,7 +77,7 @@ export async function gatherReport(
       tokens: quotaOf('tokensPerMinute', prepared, lanes),
     },
     latencies: mergeLatencies(lanes),
-    errors: summary.errors.map(({ code, cause, count, examples }) => ({
+    errors: errors.map(({ code, cause, count, examples }) => ({
       code,
       cause,
       count,
@@ -62,12 +91,12 @@ export async function gatherReport(
       passed: succeeded - (summary.missed[index] ?? 0),
     })),
     passRate: prepared.spec.passRate ?? 1,
-    fields: fieldSpreads(sample.map(({ fields }) => fields)),
-    rows: withExamples(
-      sample.map(({ row }) => row),
-      summary,
-      showText,
-    ),
+    scores: (summary.scores ?? []).map((score, index) => ({
+      ...score,
+      ...classScores(quotable?.classes[index] ?? newClassCounts()),
+    })),
+    fields,
+    ...(await tableOf(listed, prepared, { errors, fields, showText })),
   };
 }
 

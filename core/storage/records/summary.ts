@@ -1,3 +1,4 @@
+import type { Tolerance } from '../../contracts/run';
 import type { Override } from '../../gates/gate';
 import type { Budget, Spend } from '../../providers/prices/spend';
 import type { BatchApiSummary } from './batches';
@@ -15,6 +16,66 @@ export interface ErrorGroup {
   /** Among `count`: rows that had failed in an earlier run too. */
   failedBefore: number;
   readonly examples: Example[];
+}
+
+/** How often each value came, for a limited number of values. */
+export interface Counter {
+  readonly counts: Record<string, number>;
+  size: number;
+  /** How often any other came. */
+  others: number;
+}
+
+/** The values of one field of the answers. */
+export interface FieldCounts {
+  readonly name: string;
+  count: number;
+  readonly texts: Counter;
+  numbers: Counter;
+  /** Set once there are so many numbers that each is rounded down to a multiple of it. */
+  step?: number;
+  min?: number;
+  max?: number;
+}
+
+/** The labels of one scored expectation. A confusion is an expected and a given label, as a JSON pair. */
+export interface ClassCounts {
+  readonly expected: Counter;
+  readonly correct: Counter;
+  readonly confusions: Counter;
+}
+
+/** What rows have cost, and the size and worst case of those that a resume would send. */
+export interface RowCosts {
+  readonly billed: { rows: number; bytes: number; tokens: number; usd: number };
+  readonly open: { rows: number; bytes: number; worst: Spend; largest: Spend };
+}
+
+/** The counts that no summary holds, as they are large or quote answers. */
+export interface Breakdown {
+  readonly fields: FieldCounts[];
+  readonly classes: ClassCounts[];
+  readonly costs: RowCosts;
+  /** The places in the dataset of the first rows that ended so. */
+  readonly failed: number[];
+  readonly rejected: number[];
+}
+
+/** How often a field, or without one the whole text, was what the row's column says. */
+export interface Score {
+  readonly field?: string;
+  readonly answers: number;
+  readonly correct: number;
+  /** From 0 to 1. */
+  readonly accuracy: number;
+}
+
+/** What a run that its budget stopped still needs. A limit is given only if it is too low. */
+export interface ToFinish {
+  readonly rows: number;
+  readonly budget?: Budget;
+  readonly monthlyBudget?: Budget;
+  readonly command?: string;
 }
 
 /** What the results add up to. It is plain data, so that collecting can pause. */
@@ -35,6 +96,8 @@ export interface Totals {
   calls: number;
   inputTokens: number;
   outputTokens: number;
+  /** Among `inputTokens`: those that the provider read from its prompt cache. */
+  cachedTokens: number;
   /** A summary has no `usd` where the price of a call is unknown. */
   usd?: number;
   isUnpriced?: boolean;
@@ -45,6 +108,7 @@ export interface Totals {
   readonly missed: number[];
   readonly rejections: Example[];
   readonly errors: ErrorGroup[];
+  breakdown?: Breakdown;
 }
 
 /** How far an attempt's results are written. */
@@ -62,7 +126,7 @@ export interface Collected {
 /** `failed` means that answers are missing; `rejected` means that the model said no. */
 export type RunStatus = 'succeeded' | 'failed' | 'rejected' | 'over_budget' | 'stopped';
 
-export interface Summary extends Totals {
+export interface Summary extends Omit<Totals, 'breakdown'> {
   readonly version: 1;
   readonly run: string;
   readonly status: RunStatus;
@@ -80,7 +144,11 @@ export interface Summary extends Totals {
   readonly finishedAt: string;
   readonly rows: number;
   readonly throttled: number;
-
+  readonly scores?: Score[];
+  /** How many rows may fail, as it was stated and as a number of rows. */
+  readonly tolerance?: Tolerance;
+  readonly toleratedRows?: number;
+  readonly toFinish?: ToFinish;
   readonly batchApi?: BatchApiSummary;
   readonly budget: Budget;
   /** What counts against the budget: earlier tries too, and unknown outcomes at their worst case. */

@@ -1,27 +1,30 @@
 import type { FieldSpread, Report, ReportError } from '../data';
+import { addressOf } from './filter';
 import { counted, percent, precise, whole } from './format';
-import { Bar, Card, Histogram, Section } from './parts';
+import { Bar, Card, Histogram, Section, ShortList } from './parts';
+
+const FIRST_VALUES = 8;
 
 export function Errors({ errors, totals }: Report) {
   if (errors.length === 0) return null;
   return (
     <Section title="Errors" note={`${counted(totals.failed, 'row')} failed.`}>
       <ul class="card list">
-        {errors.map((error) => (
-          <ErrorGroup key={error.code + error.cause} {...error} />
+        {errors.map((error, index) => (
+          <ErrorGroup key={error.code + error.cause} {...error} index={index} />
         ))}
       </ul>
     </Section>
   );
 }
 
-function ErrorGroup({ code, cause, count, examples }: ReportError) {
+function ErrorGroup({ code, cause, count, examples, index }: ReportError & { index: number }) {
   return (
     <li class="error">
       <b class="count">{whole(count)}</b>
       <div>
         <p>
-          {cause} <code class="tag">{code}</code>
+          <a href={addressOf({ error: index })}>{cause}</a> <code class="tag">{code}</code>
         </p>
         {examples.map(({ id, message }) => (
           <p key={id} class="note">
@@ -39,9 +42,9 @@ export function Expectations({ expectations, passRate, totals: { rows, succeeded
   return (
     <Section title="Expectations" note={note}>
       <ol class="card list">
-        {expectations.map(({ label, passed }) => (
+        {expectations.map(({ label, passed }, index) => (
           <li key={label} class="expectation">
-            <p>{label}</p>
+            <p>{passed < succeeded ? <a href={addressOf({ missed: index })}>{label}</a> : label}</p>
             <p class="note">
               {whole(passed)} of {counted(succeeded, 'answer')} <b>{percent(passed, succeeded)}</b>
             </p>
@@ -53,43 +56,56 @@ export function Expectations({ expectations, passRate, totals: { rows, succeeded
   );
 }
 
-export function Fields({ fields, rows, totals }: Report) {
+export function Fields({ fields }: Report) {
   if (fields.length === 0) return null;
   return (
-    <Section title="Fields" note={rows.length < totals.rows ? 'Estimated from a sample of the answers.' : ''}>
-      <div class="grid fields">
-        {fields.map((field) => (
-          <Field key={field.name} field={field} />
+    <Section title="Fields" note="Counted over every answer.">
+      <div class="fields">
+        {fields.map((field, index) => (
+          <Field key={field.name} field={field} index={index} />
         ))}
       </div>
     </Section>
   );
 }
 
-function Field({ field }: { field: FieldSpread }) {
-  if ('bins' in field) {
-    const { name, bins, min, median, max } = field;
-    // Fine enough to tell neighbouring bins apart, however far from zero they lie.
-    const step = 10 ** Math.floor(Math.log10((max - min || 1) / 50));
-    return (
-      <Card title={name} note={`${precise(min)} to ${precise(max)}, median ${precise(median)}`}>
-        <Histogram bins={bins} format={(value) => precise(Math.round(value / step) * step)} />
-      </Card>
-    );
-  }
-  const { name, commonest, distinct, count: all } = field;
-  const note = `${distinct > commonest.length ? 'The commonest of ' : ''}${counted(distinct, 'value')}`;
+function Field({ field, index }: { field: FieldSpread; index: number }) {
+  const { name, values, others, measure, count: all } = field;
+  const most = Math.max(...values.map(({ count }) => count));
+  const spread = measure
+    ? `${precise(measure.min)} to ${precise(measure.max)}, median ${measure.isMedianRounded ? 'about ' : ''}${precise(measure.median)}`
+    : counted(values.length, 'value');
   return (
-    <Card title={name} note={note}>
-      <ul class="values">
-        {commonest.map(({ value, count }) => (
-          <li key={value} title={`${value}: ${whole(count)} of ${whole(all)}`}>
-            <span>{value || '(empty)'}</span>
-            <Bar share={count / all} />
-            <small>{percent(count, all)}</small>
-          </li>
-        ))}
-      </ul>
+    <Card title={name} note={spread + (others > 0 ? `; ${percent(others, all)} are other text` : '')}>
+      {measure && (
+        <Histogram
+          bins={measure.bins}
+          format={precise}
+          linkOf={({ value, below }) => addressOf({ field: index, from: value, below })}
+        />
+      )}
+      {values.length > 0 && (
+        // Numbers stand in order, so the commonest could be among the last.
+        <ShortList
+          items={values}
+          first={Math.max(FIRST_VALUES, values.findLastIndex(({ value }) => typeof value === 'number') + 1)}
+          noun="values"
+        >
+          {(shown) => (
+            <ul class="values">
+              {shown.map(({ value, count }) => (
+                <li key={value}>
+                  <a href={addressOf({ field: index, value })}>{value === '' ? '(empty)' : value}</a>{' '}
+                  <small>
+                    {whole(count)} · <b>{percent(count, all)}</b>
+                  </small>
+                  <Bar share={count / most} />
+                </li>
+              ))}
+            </ul>
+          )}
+        </ShortList>
+      )}
     </Card>
   );
 }

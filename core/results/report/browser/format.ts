@@ -1,18 +1,11 @@
 export { dollars } from '../../../providers/prices/spend';
+export { percent } from '../../percent';
 
 const formatter = (options: Intl.NumberFormatOptions) => new Intl.NumberFormat('en-US', options).format;
 
 export const whole = formatter({ maximumFractionDigits: 0 });
 export const compact = formatter({ notation: 'compact', maximumSignificantDigits: 3 });
-export const precise = formatter({ maximumSignificantDigits: 5 });
-
-/** Never rounds to none or to all, as that would hide the one row that failed. */
-export function percent(part: number, all: number): string {
-  const share = all > 0 ? (part / all) * 100 : 0;
-  if (share > 0 && share < 0.1) return '<0.1%';
-  if (share > 99.9 && share < 100) return '>99.9%';
-  return `${Number(share.toFixed(1))}%`;
-}
+export const precise = formatter({ maximumSignificantDigits: 15 });
 
 export function duration(seconds: number): string {
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;

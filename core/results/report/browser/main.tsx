@@ -4,6 +4,7 @@ import { Errors, Expectations, Fields } from './findings';
 import { Overview } from './overview';
 import { Pace } from './pace';
 import { RowTable } from './row-table';
+import { Scores } from './scores';
 
 const report: Report = JSON.parse(document.getElementById('report')?.textContent ?? '');
 
@@ -13,6 +14,7 @@ render(
     <Pace {...report} />
     <Errors {...report} />
     <Expectations {...report} />
+    <Scores {...report} />
     <Fields {...report} />
     <RowTable {...report} />
     <footer>cdk-chat-completions · run {report.run}</footer>

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import type { BudgetUse, Report, ReportTotals, RowStatus } from '../data';
-import { compact, counted, dollars, duration, percent, whole } from './format';
+import { addressOf } from './filter';
+import { compact, counted, dollars, duration, percent, precise, whole } from './format';
 import { Bar, type Tone } from './parts';
 
 const VERDICTS: Record<Report['status'], { label: string; tone: Tone }> = {
@@ -16,11 +17,12 @@ export function rowsByStatus({ succeeded, rejected, failed, skipped }: ReportTot
   return (Object.entries(counts) as [RowStatus, number][]).filter(([, count]) => count > 0);
 }
 
-export function Overview({ title, model, finishedAt, status, cause, excuse, totals, budgets, timeline }: Report) {
-  const { rows, reused, savedUsd, usd, inputTokens, outputTokens } = totals;
+export function Overview(report: Report) {
+  const { title, model, finishedAt, status, cause, excuse, command, totals, budgets, timeline, scores } = report;
+  const { rows, reused, shared, savedUsd, usd, inputTokens, outputTokens, cachedTokens, repaired, batchApi } = totals;
   const { label, tone } = VERDICTS[status];
   const finished = new Date(finishedAt).toLocaleString('en-US', { dateStyle: 'medium', timeStyle: 'long' });
-  const bought = totals.succeeded - reused;
+  const bought = totals.succeeded - reused - shared;
   const statuses = rowsByStatus(totals);
   return (
     <header>
@@ -32,6 +34,7 @@ export function Overview({ title, model, finishedAt, status, cause, excuse, tota
       {cause && (
         <p class={`cause ${tone}`}>
           {cause} {excuse && <b>It was let through ({excuse}).</b>}
+          {command && <code class="command">{command}</code>}
         </p>
       )}
       <div class="card overview">
@@ -50,9 +53,15 @@ export function Overview({ title, model, finishedAt, status, cause, excuse, tota
                 </li>
               ))}
             </ul>
+            {totals.failed > 0 && <p class="note tolerance">{describeTolerance(report)}</p>}
           </div>
         )}
         <dl class="figures">
+          {scores.map(({ field, correct, answers }, index) => (
+            <Figure key={index} name={field ? `Accuracy of ${field}` : 'Accuracy'} value={percent(correct, answers)}>
+              {whole(correct)} of {counted(answers, 'answer')}
+            </Figure>
+          ))}
           <Figure name="Cost" value={usd === undefined ? 'Unknown' : dollars(usd)}>
             {usd === undefined && 'The model has no list price'}
             {usd !== undefined && bought > 0 && `${dollars((usd / bought) * 1000)} per 1,000 answers`}
@@ -60,14 +69,35 @@ export function Overview({ title, model, finishedAt, status, cause, excuse, tota
           {budgets.map((budget) => (
             <BudgetFigure key={budget.unit} {...budget} />
           ))}
-          {reused > 0 && (
-            <Figure name="Saved by reuse" value={savedUsd > 0 ? dollars(savedUsd) : counted(reused, 'call')}>
-              {counted(reused, 'earlier answer')}
+          {reused + shared > 0 && (
+            <Figure name="Saved by reuse" value={savedUsd > 0 ? dollars(savedUsd) : counted(reused + shared, 'call')}>
+              {[reused > 0 && counted(reused, 'earlier answer'), shared > 0 && counted(shared, 'identical row')]
+                .filter(Boolean)
+                .join(', ')}
+            </Figure>
+          )}
+          {batchApi && (
+            <Figure
+              name="Saved by the Batch API"
+              value={batchApi.savedUsd === undefined ? 'Unknown' : dollars(batchApi.savedUsd)}
+            >
+              {counted(batchApi.answered, 'answer')} from batches
             </Figure>
           )}
           <Figure name="Tokens" value={compact(inputTokens + outputTokens)}>
-            {compact(inputTokens)} in, {compact(outputTokens)} out
+            {compact(inputTokens)} in{cachedTokens > 0 && ` (${compact(cachedTokens)} cached)`}, {compact(outputTokens)}{' '}
+            out
           </Figure>
+          {repaired > 0 && (
+            <Figure name="Repaired" value={whole(repaired)}>
+              <a href={addressOf({ q: 'repaired' })}>{percent(repaired, totals.succeeded)} of the answers</a>
+            </Figure>
+          )}
+          {Object.entries(totals.fallbacks).map(([name, count]) => (
+            <Figure key={name} name="From a fallback" value={whole(count)}>
+              <a href={addressOf({ q: `fallback ${name}` })}>{name}</a>
+            </Figure>
+          ))}
           {bought > 0 && (
             <Figure name="Working time" value={duration(timeline.seconds)}>
               {counted(bought, 'new answer')}
@@ -77,6 +107,13 @@ export function Overview({ title, model, finishedAt, status, cause, excuse, tota
       </div>
     </header>
   );
+}
+
+function describeTolerance({ totals: { failed }, tolerance: { rows, share } }: Report): string {
+  const lead = `${counted(failed, 'row')} failed`;
+  if (rows === 0 && !share) return `${lead}, and the tolerance allows none. Set tolerance (--tolerate) to allow some.`;
+  const stated = share === undefined ? counted(rows, 'row') : `${precise(share * 100)}% (${counted(rows, 'row')})`;
+  return `${lead}, which is ${failed > rows ? 'more than' : 'within'} the tolerance of ${stated}.`;
 }
 
 function BudgetFigure({ unit, used, limit }: BudgetUse) {

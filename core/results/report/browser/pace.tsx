@@ -34,16 +34,25 @@ export function Pace(report: Report) {
 
 function Rate({ title, lines, quota, timeline }: { title: string; lines: Line[]; quota?: Quota; timeline: Timeline }) {
   const minutes = timeline.seconds / 60;
-  const average = (lines[0]?.values.at(-1) ?? 0) / minutes;
+  const total = lines[0]?.values.at(-1) ?? 0;
+  const average = total / minutes;
   const limit = quota && { label: quota.isStated ? 'Your ceiling' : 'Quota', value: quota.perMinute };
-  const against = limit
-    ? `, ${percent(average, limit.value)} of ${quota.isStated ? 'your ceiling' : 'the quota'} of ${compact(limit.value)}`
-    : '';
-  const note = `${compact(average)} on average${against}`;
+  const named = limit && `${quota.isStated ? 'your ceiling' : 'the quota'} of ${compact(limit.value)}`;
+  // A limit may be spent in a burst, so a short run can average more without breaking it.
+  const isBurst = limit && average > limit.value;
+  const note = isBurst
+    ? `${compact(total)} in ${duration(timeline.seconds)}, with the burst that ${named} a minute allows`
+    : `${compact(average)} on average${limit ? `, ${percent(average, limit.value)} of ${named}` : ''}`;
   const rates = lines.map((line) => ({ ...line, values: perMinute(line.values, minutes) }));
   return (
     <Card title={title} note={note}>
-      <TimeChart description={`${title}: ${note}`} timeline={timeline} lines={rates} limit={limit} format={compact} />
+      <TimeChart
+        description={`${title}: ${note}`}
+        timeline={timeline}
+        lines={rates}
+        limit={isBurst ? undefined : limit}
+        format={compact}
+      />
     </Card>
   );
 }

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Bin } from '../data';
-import { whole } from './format';
+import { compact, whole } from './format';
 
 /** A class that sets the colour of what it is on. */
 export type Tone = 'accent' | 'answered' | 'rejected' | 'failed' | 'skipped';
@@ -42,18 +43,74 @@ export function Bar({ share, tone = 'accent' }: { share: number; tone?: Tone }) 
   );
 }
 
-export function Histogram({ bins, format }: { bins: Bin[]; format(value: number): string }) {
-  const tallest = Math.max(...bins.map(({ count }) => count));
-  const labelEvery = Math.ceil(bins.length / 5);
-  const describe = ({ value, count }: Bin): string => `${format(value)}: ${whole(count)}`;
+interface ShortListProps<Item> {
+  readonly items: Item[];
+  readonly first: number;
+  readonly noun: string;
+  /** Draws each item with one link. */
+  children(shown: Item[]): ComponentChildren;
+}
+
+/** The first items, and a button for the rest. */
+export function ShortList<Item>({ items, first, noun, children }: ShortListProps<Item>) {
+  const [isWhole, setWhole] = useState(false);
+  const holder = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (isWhole) holder.current?.querySelectorAll('a')[first]?.focus();
+  }, [isWhole]);
   return (
-    <div class="histogram" role="img" aria-label={bins.map(describe).join('; ')}>
-      {bins.map((bin, index) => (
-        <div key={bin.value} title={describe(bin)}>
-          {bin.count > 0 && <span style={{ height: `${(bin.count / tallest) * 100}%` }} />}
-          {index % labelEvery === labelEvery >> 1 && <small>{format(bin.value)}</small>}
-        </div>
-      ))}
+    <div class="short-list" ref={holder}>
+      {children(isWhole ? items : items.slice(0, first))}
+      {items.length > first && (
+        <button type="button" class="link" onClick={() => setWhole(!isWhole)}>
+          {isWhole ? 'Show fewer' : `Show ${whole(items.length)} ${noun}`}
+        </button>
+      )}
     </div>
+  );
+}
+
+interface HistogramProps {
+  readonly bins: Bin[];
+  format(value: number): string;
+  /** Makes each bar a link. A tap then leaves the chart, so the counts stand above the bars. */
+  linkOf?(bin: Bin): string;
+}
+
+export function Histogram({ bins, format, linkOf }: HistogramProps) {
+  const [current, setCurrent] = useState<Bin>();
+  const tallest = Math.max(...bins.map(({ count }) => count));
+  const longest = Math.max(...bins.map(({ value }) => format(value).length));
+  const labelEvery = Math.ceil(bins.length / (longest > 7 ? 2 : 5));
+  const describe = ({ value, below, count }: Bin): string =>
+    `${format(value)}${below === undefined ? '' : ` to under ${format(below)}`}: ${whole(count)}`;
+  return (
+    <>
+      <div class="histogram">
+        {bins.map((bin, index) => {
+          const show = (): void => setCurrent(bin);
+          const props = { 'aria-label': describe(bin), onFocus: show, onPointerEnter: show, onClick: show };
+          const bar = (
+            <span style={{ height: `${(bin.count / tallest) * 100}%` }} data-count={linkOf && compact(bin.count)} />
+          );
+          return (
+            <div key={bin.value}>
+              {bin.count > 0 &&
+                (linkOf ? (
+                  <a href={linkOf(bin)} {...props}>
+                    {bar}
+                  </a>
+                ) : (
+                  <button type="button" {...props}>
+                    {bar}
+                  </button>
+                ))}
+              {index % labelEvery === labelEvery >> 1 && <small>{format(bin.value)}</small>}
+            </div>
+          );
+        })}
+      </div>
+      <p class="note readout">{current && describe(current)}</p>
+    </>
   );
 }

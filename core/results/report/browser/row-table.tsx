@@ -1,47 +1,85 @@
-import { useMemo, useState } from 'preact/hooks';
-import type { Report, ReportRow, RowStatus } from '../data';
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import type { Report, ReportRow } from '../data';
+import { describeFilter, matches, useFilter } from './filter';
 import { counted, whole } from './format';
 import { rowsByStatus } from './overview';
 import { Section } from './parts';
+import { Row } from './row';
 
 const FIRST_ROWS = 15;
 const MORE_ROWS = 100;
 
-export function RowTable({ rows, totals, showsText }: Report) {
-  const [query, setQuery] = useState('');
-  const [status, setStatus] = useState<RowStatus | 'all'>('all');
+export function RowTable(report: Report) {
+  const { rows, totals, showsText, scores, results = 'the results file' } = report;
+  const [filter, setFilter] = useFilter();
   const [shown, setShown] = useState(FIRST_ROWS);
-  const texts = useMemo(() => rows.map(searchText), [rows]);
+  const card = useRef<HTMLDivElement>(null);
+  const found = useMemo(
+    () =>
+      search(
+        report,
+        rows.filter((row) => matches(row, filter)),
+        filter.q,
+      ),
+    [filter],
+  );
+  useLayoutEffect(() => setShown(FIRST_ROWS), [filter]);
+  useLayoutEffect(() => {
+    if (shown > FIRST_ROWS) card.current?.querySelectorAll<HTMLElement>('td.id button')[shown - MORE_ROWS]?.focus();
+  }, [shown]);
+  useEffect(() => {
+    const reveal = (): void => {
+      card.current?.focus({ preventScroll: true });
+      card.current?.parentElement?.scrollIntoView();
+    };
+    if (location.hash) reveal();
+    // After the click, so that Back returns to where the link is.
+    addEventListener('click', ({ target }) => (target as Element).closest('a[href^="#"]') && setTimeout(reveal));
+  }, []);
   if (rows.length === 0) return null;
 
-  const words = query.toLowerCase().split(/\s+/);
-  const found = rows.filter(
-    (row, index) => (status === 'all' || row.status === status) && words.every((word) => texts[index]?.includes(word)),
-  );
+  const { q, status } = filter;
   const statuses = rowsByStatus(totals).map(([name]) => name);
-  const notes = [
-    rows.length < totals.rows &&
-      `A sample: ${whole(rows.length)} of ${counted(totals.rows, 'row')}${totals.failed + totals.rejected > 0 ? ', with extra ones that went wrong' : ''}.`,
-    !showsText && 'Prompts and answers are left out.',
-  ];
+  const isWhole = rows.length === totals.rows;
+  const linked = describeFilter(filter, report);
+  const hasLabels = showsText && scores.length > 0;
+  const notes = [!isWhole && describeSample(report), !showsText && 'Prompts and answers are left out.'];
+  const count = `${whole(Math.min(shown, found.length))} of ${counted(found.length, 'row')}`;
+  const rest = ` on this page. The other ${whole(totals.rows - rows.length)} are in ${results}.`;
   return (
     <Section title="Rows" note={notes.filter(Boolean).join(' ')}>
-      <div class="card rows">
+      <div class="card rows" ref={card} tabIndex={-1}>
         <div class="tools">
           <input
             type="search"
             aria-label="Search rows"
             placeholder="Search rows"
-            onInput={(event) => setQuery(event.currentTarget.value)}
+            value={q ?? ''}
+            onInput={({ currentTarget }) =>
+              setFilter({ ...filter, q: currentTarget.value || undefined }, { replace: !!q })
+            }
           />
           {statuses.length > 1 && (
             <fieldset aria-label="Status">
-              {(['all', ...statuses] as const).map((name) => (
-                <button key={name} type="button" aria-pressed={status === name} onClick={() => setStatus(name)}>
-                  {name}
+              {[undefined, ...statuses].map((name) => (
+                <button
+                  key={name}
+                  type="button"
+                  aria-pressed={status === name}
+                  onClick={() => setFilter({ ...filter, status: name })}
+                >
+                  {name ?? 'all'}
                 </button>
               ))}
             </fieldset>
+          )}
+          {linked && (
+            <p class="filter">
+              <b>{linked}</b> <small>{counted(found.length, 'row')}</small>
+              <button type="button" class="link" onClick={() => setFilter({ q, status })}>
+                Clear
+              </button>
+            </p>
           )}
         </div>
         <table>
@@ -50,21 +88,21 @@ export function RowTable({ rows, totals, showsText }: Report) {
               <th class="id">Row</th>
               <th class="status">Status</th>
               {showsText && <th>Prompt</th>}
-              <th>{showsText ? 'Answer' : 'Cause'}</th>
+              {hasLabels && <th>Expected</th>}
+              <th>{hasLabels ? 'Got' : showsText ? 'Answer' : 'Cause'}</th>
               <th class="tokens">Tokens in / out</th>
             </tr>
           </thead>
           <tbody>
             {found.slice(0, shown).map((row) => (
-              <Row key={row} row={row} showsText={showsText} />
+              <Row key={row} row={row} report={report} score={hasLabels ? Number(filter.score ?? 0) : undefined} />
             ))}
           </tbody>
         </table>
         <div class="tools">
           <output class="note">
-            {found.length === 0
-              ? 'No row matches'
-              : `${whole(Math.min(shown, found.length))} of ${counted(found.length, 'row')}`}
+            {found.length === 0 ? 'No row matches' : count}
+            {!isWhole && rest}
           </output>
           {found.length > shown && (
             <button type="button" onClick={() => setShown(shown + MORE_ROWS)}>
@@ -77,48 +115,36 @@ export function RowTable({ rows, totals, showsText }: Report) {
   );
 }
 
-function Row({ row, showsText }: { row: ReportRow; showsText: boolean }) {
-  const [isOpen, setOpen] = useState(false);
-  const { id, status, reused, prompt = [], answer, error, carried, inputTokens, outputTokens = 0 } = row;
-  const details = [
-    ['Problem', error],
-    ...prompt.map(({ role, text }) => [role, text]),
-    ['Answer', answer],
-    ['Carried', carried],
-  ].filter(([, text]) => text);
-  return (
-    <>
-      <tr>
-        <td class="id">
-          <button type="button" aria-expanded={isOpen} disabled={details.length === 0} onClick={() => setOpen(!isOpen)}>
-            {id}
-          </button>
-        </td>
-        <td class="status">
-          <span class={`dot ${status}`}>{reused && status === 'answered' ? 'reused' : status}</span>
-        </td>
-        {showsText && <td>{prompt.at(-1)?.text}</td>}
-        <td class="note">{answer ?? error}</td>
-        <td class="tokens note">{inputTokens ? `${whole(inputTokens)} / ${whole(outputTokens)}` : ''}</td>
-      </tr>
-      {isOpen && (
-        <tr class="details">
-          <td colSpan={showsText ? 5 : 4}>
-            <dl>
-              {details.map(([name, text]) => (
-                <div key={`${name}${text}`}>
-                  <dt>{name}</dt>
-                  <dd>{text}</dd>
-                </div>
-              ))}
-            </dl>
-          </td>
-        </tr>
-      )}
-    </>
-  );
+function describeSample({ rows, totals }: Report): string {
+  const parts = (['failed', 'rejected'] as const).flatMap((status) => {
+    const listed = rows.filter((row) => row.status === status).length;
+    if (listed === 0) return [];
+    return listed === totals[status]
+      ? `every ${status} row`
+      : `${whole(listed)} of the ${whole(totals[status])} ${status} rows`;
+  });
+  return `A sample: ${whole(rows.length)} of ${counted(totals.rows, 'row')}${parts.length > 0 ? `, with ${parts.join(' and ')}` : ''}.`;
 }
 
-function searchText({ id, status, prompt = [], answer, error, carried }: ReportRow): string {
-  return [id, status, ...prompt.map(({ text }) => text), answer, error, carried].join('\n').toLowerCase();
+/** The rows that hold every word. A row whose id is the whole query comes first. */
+function search(report: Report, rows: ReportRow[], query = ''): ReportRow[] {
+  const wanted = query.trim().toLowerCase();
+  if (!wanted) return rows;
+  const words = wanted.split(/\s+/);
+  const found = rows.filter((row) => words.every((word) => searchText(report, row).includes(word)));
+  const isNamed = ({ id }: ReportRow): number => Number(id.toLowerCase() === wanted);
+  return found.sort((a, b) => isNamed(b) - isNamed(a));
+}
+
+const searchTexts = new Map<ReportRow, string>();
+
+function searchText({ errors }: Report, row: ReportRow): string {
+  const known = searchTexts.get(row);
+  if (known) return known;
+  const { id, status, reused, repairs, fallback, group = -1, prompt = [], answer, error, carried, labels = [] } = row;
+  const how = [reused ? 'reused' : '', repairs ? 'repaired' : '', fallback && `fallback ${fallback}`];
+  const texts = [...prompt.map(({ text }) => text), answer, error, carried, ...labels.flat()];
+  const text = [id, status, errors[group]?.code, ...how, ...texts].join('\n').toLowerCase();
+  searchTexts.set(row, text);
+  return text;
 }

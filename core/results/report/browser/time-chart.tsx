@@ -1,4 +1,4 @@
-import { useEffect, useRef } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import type { Timeline } from '../data';
 import { clock } from './format';
@@ -25,13 +25,38 @@ interface Chart {
 
 export function TimeChart(chart: Chart) {
   const holder = useRef<HTMLDivElement>(null);
+  const drawn = useRef<uPlot>(null);
+  const [step, setStep] = useState(0);
   useEffect(() => {
     const element = holder.current as HTMLDivElement;
     const plot = draw(chart, element);
+    drawn.current = plot;
     new ResizeObserver(() => plot.setSize({ width: element.clientWidth, height: HEIGHT })).observe(element);
     matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => plot.redraw());
   }, []);
-  return <div class="chart" ref={holder} role="img" aria-label={chart.description} />;
+  const { timeline, lines, description, format } = chart;
+  const last = timeline.answered.length - 1;
+  const timeOf = (at: number): number => (timeline.seconds * at) / last;
+  const point = ({ currentTarget: { valueAsNumber: at } }: { currentTarget: HTMLInputElement }): void => {
+    setStep(at);
+    drawn.current?.setCursor({ left: drawn.current.valToPos(timeOf(at), 'x'), top: 0 });
+  };
+  const values = lines.map((line) => `${line.label} ${format(line.values[step] ?? 0)}`);
+  return (
+    <div class="chart">
+      <div ref={holder} role="img" aria-label={description} />
+      {/* It is not seen, and lets the arrow keys do what the pointer does. */}
+      <input
+        type="range"
+        max={last}
+        value={step}
+        aria-label={description}
+        aria-valuetext={[clock(timeOf(step)), ...values].join(', ')}
+        onFocus={point}
+        onInput={point}
+      />
+    </div>
+  );
 }
 
 function draw({ timeline, lines, limit, format }: Chart, element: HTMLElement): uPlot {
