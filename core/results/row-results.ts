@@ -1,7 +1,7 @@
 import type { ExpectationSpec } from '../gates/expectations';
 import { judge, type Verdict } from '../gates/gate';
 import { addBills, type Bill, type Spend } from '../providers/prices/spend';
-import { readAnswer, readChoice, readUsage } from '../providers/replies/answer';
+import { type Completion, readChoice, readUsage } from '../providers/replies/answer';
 import { describeFailure } from '../providers/replies/failures';
 import { jsonOf } from '../providers/replies/fields';
 import { EARLIER_RUNS } from '../storage/layout';
@@ -145,8 +145,8 @@ function addAnswer(
   if (!result.from) addCall(result, answer.bill, result.reply, result.notes);
   const mayHoldJson = MAY_HOLD_JSON.test(result.reply);
   if (!gate && !mayHoldJson) return;
-  const { choices } = readAnswer(JSON.parse(result.reply));
-  if (mayHoldJson) result.json = jsonOf(choices[0] ?? readChoice({}));
+  const choices = (JSON.parse(result.reply) as Completion).choices.map((choice) => readChoice(choice));
+  if (mayHoldJson && choices[0]) result.json = jsonOf(choices[0]);
   if (!gate) return;
   const own = { expectations: facts.expectations ?? gate.expectations, reasonField: gate.reasonField };
   result.verdict = judge(own, answer.key, choices);
