@@ -1,16 +1,19 @@
 import { Stack, Token } from 'aws-cdk-lib';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
+import { checkAttribute } from '../../../core/contracts/answer-fields';
 import type { JobSpec } from '../../../core/contracts/job';
 import { checkSchedule } from '../../../core/contracts/schedule';
-import { openNames, requiredNames, suppliedNames } from '../../../core/contracts/variables';
+import { slotsIn } from '../../../core/contracts/slots';
+import { checkReadsRows } from '../../../core/contracts/templates';
+import { requiredNames, suppliedNames, templatesOfJob } from '../../../core/contracts/variables';
 import { checkHeader } from '../../../core/datasets/header';
+import { datasetOptionsOf } from '../../../core/datasets/options';
 import { UserError } from '../../../core/errors';
 import { checkBatchApi, checkBatchRequest, LONGEST_WAIT_SECONDS } from '../../../core/providers/endpoints/batch-api';
 import { checkBudget, priceOf, unpricedPart } from '../../../core/providers/prices/lookup';
 import type { ChatRequest } from '../../../core/request/schema';
 import { jobRoot } from '../../../core/storage/layout';
 import type { CompletionJobProps } from '../../completion-job-props';
-import { checkAttribute } from '../attributes';
 import { DEFERRED, scheduleOf } from './spec';
 
 /** Throws at synth for settings that would otherwise fail the deploy or the first run. */
@@ -27,6 +30,7 @@ export function checkJob(props: CompletionJobProps, spec: JobSpec, request: Chat
   if (props.alarmTopic && props.alarms === false)
     throw new UserError('alarmTopic is told of alarms, which are turned off; remove one of the two');
   for (const { field } of spec.deliveries) if (field) checkAttribute({ of: 'field', path: field }, request);
+  if (spec.dataset) checkReadsRows(spec.properties, templatesOfJob(spec));
 }
 
 function checkDataset(props: CompletionJobProps, spec: JobSpec, bucket: s3.IBucket): void {
@@ -50,7 +54,10 @@ function checkDataset(props: CompletionJobProps, spec: JobSpec, bucket: s3.IBuck
     return;
   }
   if ('path' in source) {
-    checkHeader(source.path, openNames(spec), spec.dataset.format);
+    const { columns, nullableColumns } = templatesOfJob(spec);
+    const options = datasetOptionsOf(spec.dataset);
+    if (slotsIn(options).length === 0)
+      checkHeader(source.path, columns, options.format, { ...options, nullableColumns });
     return;
   }
   const nameOf = ({ bucketName }: s3.IBucket): string => JSON.stringify(Stack.of(bucket).resolve(bucketName));
