@@ -55,6 +55,7 @@ export interface BatchApiFlags {
 
 export interface ExpectFlags {
   readonly expect?: Record<string, string>;
+  readonly expectEquals?: string;
   readonly expectText?: string;
   readonly expectMatch?: string;
   readonly expectTool?: string;
@@ -168,6 +169,7 @@ export function expectOptions(): Option[] {
     new Option('--expect <field=value>', 'a field has this value, which may be a {{ column }}; repeatable').argParser(
       pairs,
     ),
+    new Option('--expect-equals <text>', 'the whole answer is this text, which may be a {{ column }}'),
     new Option('--expect-text <text>', 'the answer contains this text'),
     new Option('--expect-match <pattern>', 'the answer matches this regular expression'),
     new Option('--expect-tool <name>', 'this tool was called'),

@@ -105,7 +105,7 @@ export async function batch(path: string, given: BatchFlags): Promise<boolean> {
   if (flags.open && files.report) await openInBrowser(files.report);
   if (!passes(summary))
     complain(
-      `${summary.detail ?? summary.cause}${summary.skipped + summary.failed > 0 ? ' Running the command again does only what is missing.' : ''}`,
+      `${summary.detail ?? summary.cause}${summary.skipped + summary.failed > 0 && !summary.toFinish ? ' Running the command again does only what is missing.' : ''}`,
     );
   return passes(summary);
 }
@@ -162,12 +162,20 @@ function batchApiOf(endpoint: EndpointSpec, flags: BatchApiFlags): BatchApiSpec 
   return spec;
 }
 
-function gateOf({ expect = {}, expectText, expectMatch, expectTool, passRate }: ExpectFlags): GateSpec | undefined {
+function gateOf({
+  expect = {},
+  expectEquals,
+  expectText,
+  expectMatch,
+  expectTool,
+  passRate,
+}: ExpectFlags): GateSpec | undefined {
   const expectations: ExpectationSpec[] = Object.entries(expect).map(([field, value]) => ({
     kind: 'oneOf',
     field,
     values: [value],
   }));
+  if (expectEquals !== undefined) expectations.push({ kind: 'equals', text: expectEquals });
   if (expectText !== undefined) expectations.push({ kind: 'contains', text: expectText });
   if (expectMatch !== undefined) expectations.push({ kind: 'matches', text: expectMatch });
   if (expectTool !== undefined) expectations.push({ kind: 'calledTool', tool: expectTool });

@@ -56,7 +56,7 @@ async function follow(job: RemoteJob, execution: string, { resume, json }: Start
     else console.log(inert(jobSummaryText(state)));
     if (!passes(state))
       complain(
-        `${state.detail ?? state.cause}${state.skipped + state.failed > 0 ? ` To go on, add --resume ${state.run}` : ''}`,
+        `${state.detail ?? state.cause}${state.skipped + state.failed > 0 && !state.toFinish?.command ? ` To go on, add --resume ${state.run}` : ''}`,
       );
     return passes(state);
   }

@@ -17,6 +17,7 @@ import { warn } from '../terminal';
 import { withInterrupts } from './interrupts';
 import type { NamedPaths } from './overwrites';
 import { Progress } from './progress';
+import { resumeCommand } from './resume-command';
 
 const EXTENSION = /(\.flat)?\.\w+$/i;
 
@@ -65,13 +66,14 @@ export async function runHere({ store, out, title, onRows, settings, dataset }: 
           ...interrupts,
           store,
           readSecret: readSecretHere,
+          resumeCommand,
           openDataset: async () => dataset,
           output: { format, onRows, part: async () => ({ results: placeOf(out), failed: placeOf(failed) }) },
           onWait: () => progress.say(`Waiting for another run that is using ${store.address('')}`),
           onEvent: (event) => progress.showEvent(event, interrupts.stop.aborted),
           async onFinished(files, prepared, summary) {
             progress.clear();
-            const options = { title, attempt: 1, showText: true };
+            const options = { title, attempt: 1, results: basename(out), showText: true };
             report = await writeReport(reportPath(out), () => reportPage(files, prepared, summary, options));
           },
         }),

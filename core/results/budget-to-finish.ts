@@ -1,5 +1,6 @@
 import { type Budget, larger, mapBudget, NOTHING, plus, type Spend } from '../providers/prices/spend';
 import { priceKey, worstCase } from '../providers/prices/worst-case';
+import { attachedBytes } from '../request/media';
 import type { ChatRequest } from '../request/schema';
 import type { RowLine } from '../storage/lines';
 import type { PreparedRun } from '../storage/records/prepared';
@@ -14,7 +15,12 @@ export function worstCaseOfRow({ shared, prices, spec }: PreparedRun): (line: Ro
   return ({ request: own }) => {
     const request: ChatRequest = Object.assign(JSON.parse(own), shared);
     const price = prices[priceKey(request)] ?? undefined;
-    return worstCase(request, sharedBytes + Buffer.byteLength(own), price, spec.maxInputTokens);
+    return worstCase(
+      request,
+      sharedBytes + Buffer.byteLength(own) + attachedBytes(request),
+      price,
+      spec.maxInputTokens,
+    );
   };
 }
 

@@ -22,7 +22,7 @@ export interface RunFacts {
   readonly month?: { readonly budget: Budget; readonly counted: Spend };
   readonly howToResume: string;
   /** The command that goes on with the run under this budget. */
-  resumeCommand?(budget: Budget): string | undefined;
+  resumeCommand?(budget: Budget): string;
 }
 
 /** So many rows that fail in one way, with no answer beside them, point at the endpoint. */

@@ -45,6 +45,23 @@ test('a job runs on its first rows, then on the rest, after the completion that 
   );
 });
 
+test('a job that its budget stops names the command that finishes it', async () => {
+  const run = appWith((add) =>
+    add('Triage', '', {
+      properties: asking('{{ text }}', { MaxTokens: 20 }),
+      dataset: Dataset.fromAsset(join(cwd, 'rows.csv')),
+      budget: Budget.tokens(160),
+    }),
+  );
+  const { stdout, stderr } = await run();
+  const [, flags] =
+    `${stdout}${stderr}`.match(
+      /rows? (?:is|are) left.*\n +cdk-chat-completions run --app \S+ (--budget-tokens \d+)\n/,
+    ) ?? [];
+  expect((await run(...flags.split(' '))).status).toBe(0);
+  expect(asked().sort()).toEqual(['a', 'b', 'c']);
+});
+
 test('a job whose data is in S3 runs only when named, or on a local stand-in', async () => {
   world.cloud.aws.s3.put('tickets/open/a.csv', 'text\nfrom S3');
   const run = appWith((add, stack) => {

@@ -51,6 +51,16 @@ test('a tool call can be expected, and its arguments are its fields', async () =
   expect(reason).toMatch(/^The model said no: expected a call to approve, got \["reject"\]\. Its reason: Too late/);
 });
 
+test('equals wants the whole text, where contains takes a part', async () => {
+  world.model.reply(says('Not spam\n'));
+  expect(
+    (await world.deploy({ expect: [Expectation.equals('not spam', { ignoreCase: true })] })).reason,
+  ).toBeUndefined();
+  expect((await world.deploy({ expect: [Expectation.equals('spam')] })).reason).toContain(
+    'to be "spam", got "Not spam"',
+  );
+});
+
 test("a gate does not pass on the model's reasoning", async () => {
   world.model.reply(says('<think>Should I say APPROVED? No.</think>\nREJECTED'));
   expect((await world.deploy({ expect: [Expectation.contains('APPROVED')] })).reason).toContain('got "REJECTED"');

@@ -1,12 +1,13 @@
 import { timeOfRun } from '../../contracts/run-id';
 import { summaryOf } from '../../errors';
+import { commandLine } from '../../results/command-line';
 import { JobFiles, type JobRun } from '../../storage/job-files';
 import { JOB_KEYS, resultsPartName } from '../../storage/layout';
 import { withLease } from '../../storage/lease';
 import type { RunRequest } from '../../storage/records/job';
 import { isPriced } from '../../storage/records/prepared';
 import { advance } from '../run/advance';
-import type { Output, Run } from '../run/run';
+import type { Output, Run, RunPorts } from '../run/run';
 import { Metrics } from './metrics';
 import type { JobPorts } from './ports';
 import { openDataset, readVariables } from './run-inputs';
@@ -29,7 +30,7 @@ export async function advanceJobRun(
     id,
     attempt,
     startedAt: timeOfRun(id),
-    howToResume: howToResume(request),
+    howToResume: `${input.pipelineExecutionId ? '' : 'deploy, then '}${howToResume(request)}`,
     // A pipeline's Retry is a resume in all but name.
     sharedBudget: input.pipelineExecutionId,
     ...state,
@@ -38,6 +39,7 @@ export async function advanceJobRun(
   try {
     return await advance(run, {
       ...ports,
+      resumeCommand: state.step === 'finish' ? await resumeCommandOf(files, request) : undefined,
       output: outputOf(files, request),
       readVariables: () => readVariables(request, ports),
       openDataset: (spec) => openDataset(files, request, spec, ports),
@@ -66,6 +68,15 @@ export async function isStopped(files: JobRun, { attempt }: RunRequest, generati
 /** A pipeline would not see a resume. */
 export function howToResume(request: RunRequest | undefined): string {
   return request?.input.pipelineExecutionId ? 'press Retry' : 'resume the run';
+}
+
+/** It names no budget, as a resume takes the deployed job's. */
+async function resumeCommandOf({ store, id }: JobRun, { job, input }: RunRequest): Promise<RunPorts['resumeCommand']> {
+  const deployed = input.pipelineExecutionId ? undefined : await new JobFiles(store).findDeployed();
+  // A stack's id is arn:…:stack/NAME/UUID.
+  return (
+    deployed && (() => commandLine(['start', deployed.stack.split('/')[1] ?? deployed.stack, job.name, '--resume', id]))
+  );
 }
 
 function outputOf({ store, keys }: JobRun, request: RunRequest): Output {

@@ -38,13 +38,19 @@ export async function publish(
 /** Returns its address. A run whose results are written does not fail for want of a report. */
 async function writeReport(
   run: JobRun,
-  { attempt, job }: RunRequest,
+  request: RunRequest,
   prepared: PreparedRun,
   summary: Summary,
   { store, log }: JobPorts,
 ): Promise<string | undefined> {
   const key = run.keys.report('report.html');
-  const options = { title: job.name, attempt, showText: job.reportShowsText };
+  const { attempt, job } = request;
+  const options = {
+    title: job.name,
+    attempt,
+    results: store.address(run.keys.results(request)),
+    showText: job.reportShowsText,
+  };
   try {
     await store.write(key, await reportPage(run, prepared, summary, options));
     return store.address(key);

@@ -7,12 +7,12 @@ import { sumCounts } from '../../storage/records/tally';
 import type { RunFiles } from '../../storage/run-files';
 import { endingOfAttempt } from '../work/rounds';
 import { accountOf, underLimitsOf, updateSeries } from './resume';
-import type { NextStep, Run } from './run';
+import type { NextStep, Run, RunPorts } from './run';
 
 const STOPPED_UNPREPARED = 'It was stopped before its dataset was checked; nothing was sent.';
 
 /** Settles the run's accounts and sums it up. */
-export async function finish(run: Run, files: RunFiles): Promise<NextStep> {
+export async function finish(run: Run, files: RunFiles, { resumeCommand }: RunPorts): Promise<NextStep> {
   const { store } = files;
   const prepared = await files.findPrepared();
   const counts = sumCounts((await files.readLanes()).map((lane) => lane.tally));
@@ -41,6 +41,7 @@ export async function finish(run: Run, files: RunFiles): Promise<NextStep> {
     counted,
     month: thisMonth && isLimited(run.monthlyBudget) ? { budget: run.monthlyBudget, counted: thisMonth } : undefined,
     howToResume: run.howToResume,
+    resumeCommand,
   });
   const areRowsAtFault =
     run.hasDataset && totals.errors.length > 0 && ending.kind !== 'failure' && !endpointFailure(totals);

@@ -84,6 +84,8 @@ export interface RunPorts extends CallPorts {
   /** Runs `work` while no other process works as that lane. Needed where a step can outlive its run. */
   asLane?<Result>(lane: number, work: (isLost?: () => Promise<boolean>) => Promise<Result>): Promise<Result>;
   onEvent?(event: RunEvent): void;
+  /** The command that resumes the run under a higher budget, where there is one. */
+  resumeCommand?(budget: Budget): string;
 }
 
 export interface TimeLimit {
