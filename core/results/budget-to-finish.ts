@@ -8,6 +8,8 @@ import type { RowCosts } from '../storage/records/summary';
 
 /** The rows left may well cost a little more than those so far. */
 const MARGIN = 1.1;
+/** Few texts have shorter tokens. */
+const BYTES_PER_TOKEN = 3;
 
 /** Gives the most that a row's first call can take. */
 export function worstCaseOfRow({ shared, prices, spec }: PreparedRun): (line: RowLine) => Spend {
@@ -43,7 +45,10 @@ export function countOpenRow({ open }: RowCosts, bytes: number, worst: Spend): v
  * reserve a last call. With no bill to go by, it is their worst case. No limit is lowered.
  */
 export function budgetToFinish(budget: Budget, counted: Spend, { billed, open }: RowCosts): Budget {
-  const scale = Math.max(open.rows / billed.rows, open.bytes / billed.bytes);
+  const byNumber = open.rows / billed.rows;
+  const extraTokens = Math.max(0, open.bytes - billed.bytes * byNumber) / BYTES_PER_TOKEN;
+  // Longer rows take more input, and may get longer answers too.
+  const scale = Math.max(byNumber + extraTokens / billed.tokens, open.bytes / billed.bytes);
   const needed = billed.rows > 0 ? plus(open.largest, billed, scale * MARGIN) : open.worst;
   return mapBudget(budget, (limit, unit) => {
     const total = counted[unit] + needed[unit];

@@ -108,6 +108,25 @@ test('classes come with precision and recall, the worst first', async () => {
   expect(await first.allTextContents()).toEqual(['c1', '10', '66.7%', '100%']);
 });
 
+test('repairs and fallbacks are counted, and lead to their rows', async () => {
+  desk.properties({ ResponseFormat: { type: 'json_object' } });
+  const reply = ({ body: { model, messages } }) => {
+    if (messages[0].content === 'JSON down' && model !== 'gpt-4o') return fails(404, { code: 'model_not_found' });
+    return says(messages[0].content === 'JSON prose' && messages.length === 1 ? 'Sure!' : '{}');
+  };
+  const page = await reportOf(
+    ['JSON prose', 'JSON down'],
+    ['--fallback-model', 'gpt-4o', '--concurrency', '1'],
+    {},
+    reply,
+  );
+  await page.getByRole('link', { name: '50% of the answers' }).click();
+  await expectIds(page, ['1']);
+  await page.getByRole('link', { name: 'gpt-4o' }).click();
+  await page.locator('td.id').getByText('2').waitFor();
+  expect(await idsOn(page)).toEqual(['2']);
+});
+
 test('a truncated row shows what the model said', async () => {
   const page = await labelled();
   await page.getByRole('button', { name: /^\W*10$/ }).click();

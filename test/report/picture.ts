@@ -59,7 +59,7 @@ async function main() {
   console.log(`${stderr}${stdout}in ${folder}`);
 
   const browser = await launchChromium();
-  const page = await browser.newPage({ viewport: { width: 1120, height: 1030 } });
+  const page = await browser.newPage({ viewport: { width: 1120, height: 1060 } });
   await page.goto(pathToFileURL(join(folder, 'triaged.report.html')).href);
   await page.locator('canvas').first().waitFor();
   await page.screenshot({ path: join(ROOT, 'docs/report.png') });

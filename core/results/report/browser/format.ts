@@ -5,6 +5,7 @@ const formatter = (options: Intl.NumberFormatOptions) => new Intl.NumberFormat('
 
 export const whole = formatter({ maximumFractionDigits: 0 });
 export const compact = formatter({ notation: 'compact', maximumSignificantDigits: 3 });
+export const rough = formatter({ notation: 'compact' });
 export const precise = formatter({ maximumSignificantDigits: 15 });
 
 export function duration(seconds: number): string {

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Bin } from '../data';
-import { compact, whole } from './format';
+import { rough, whole } from './format';
 
 /** A class that sets the colour of what it is on. */
 export type Tone = 'accent' | 'answered' | 'rejected' | 'failed' | 'skipped';
@@ -91,7 +91,7 @@ export function Histogram({ bins, format, linkOf }: HistogramProps) {
           const show = (): void => setCurrent(bin);
           const props = { 'aria-label': describe(bin), onFocus: show, onPointerEnter: show, onClick: show };
           const bar = (
-            <span style={{ height: `${(bin.count / tallest) * 100}%` }} data-count={linkOf && compact(bin.count)} />
+            <span style={{ height: `${(bin.count / tallest) * 100}%` }} data-count={linkOf && rough(bin.count)} />
           );
           return (
             <div key={bin.value}>
