@@ -1,4 +1,4 @@
-import { accessSync, constants, existsSync, mkdirSync, rmSync, statSync } from 'node:fs';
+import { accessSync, chmodSync, constants, existsSync, mkdirSync, rmSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import type { Dataset } from '../../core/datasets/dataset';
@@ -80,6 +80,9 @@ export async function runHere({ store, out, title, onRows, settings, dataset }: 
     );
     const hasFailures = summary.failed + summary.rejected > 0;
     if (!hasFailures) rmSync(failed, { force: true });
+    // These quote the same rows, so they are as private as the results.
+    for (const path of [failed, report])
+      if (path && existsSync(path) && existsSync(out)) chmodSync(path, statSync(out).mode);
     return { summary, files: { results: out, failed: hasFailures ? failed : undefined, report } };
   } finally {
     progress.clear();

@@ -2,7 +2,7 @@ import type { ExpectationSpec } from '../gates/expectations';
 import { judge, type Verdict } from '../gates/gate';
 import { addBills, type Bill, type Spend } from '../providers/prices/spend';
 import { type Completion, readChoice, readUsage } from '../providers/replies/answer';
-import { describeFailure } from '../providers/replies/failures';
+import { describeFailure, isRowsOwn } from '../providers/replies/failures';
 import { jsonOf } from '../providers/replies/fields';
 import { EARLIER_RUNS } from '../storage/layout';
 import {
@@ -107,7 +107,7 @@ export async function chunkResults(
       result.cause = 'The row cannot be read';
     } else if (failedTry) {
       result.from = ownFailure ? undefined : failedTry === earlierTry ? 'earlier run' : 'duplicate';
-      result.hasFailedBefore = earlierTry !== undefined || !ownFailure;
+      result.hasFailedBefore = !ownFailure || (earlierTry !== undefined && isRepeat(earlierTry, ownFailure));
       addFailure(result, failedTry);
     } else {
       result.status = 'skipped';
@@ -117,6 +117,11 @@ export async function chunkResults(
     return result;
   };
   return { lines, resultOf };
+}
+
+/** `missing` stands for a failure whose cause is not known. */
+function isRepeat({ failure: earlier }: FailedTry, { failure }: FailedTry): boolean {
+  return earlier.code === failure.code || (earlier.code === 'missing' && isRowsOwn(failure));
 }
 
 function addCall(

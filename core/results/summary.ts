@@ -26,7 +26,7 @@ export interface RunFacts {
 }
 
 /** So many rows that fail in one way, with no answer beside them, point at the endpoint. */
-const MANY_ROWS = 20;
+const MANY_ROWS = 5;
 
 type Conclusion = Pick<Summary, 'status' | 'cause' | 'detail' | 'toFinish'>;
 
@@ -125,7 +125,9 @@ export function endpointFailure({ succeeded, reused, shared, errors }: Totals): 
   if (succeeded > reused + shared) return undefined;
   return errors.find(({ code, count, failedBefore }) => {
     const kind = FAILURE_KINDS[code as FailureCode];
-    return kind && !isAboutContent(code) && count - failedBefore >= (kind.scope === 'request' ? MANY_ROWS : 1);
+    // A reply that was billed, yet is no answer, shows that the endpoint works.
+    if (!kind || isAboutContent(code) || (kind.scope === 'request' && kind.billed)) return false;
+    return count - failedBefore >= (kind.scope === 'request' ? MANY_ROWS : 1);
   });
 }
 

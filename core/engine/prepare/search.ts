@@ -18,6 +18,7 @@ import { type Lookup, OtherCaps, type RowRequests, traitsOf } from './other-caps
 export const FOUND = { nothing: 0, answer: 1, failure: 2, lastFailure: 3 } as const;
 /** A row that fails for its own reasons in this many runs is not sent again. */
 const MAX_FAILED_RUNS = 2;
+const UNANSWERED = { code: 'missing', summary: 'An earlier run has no answer for the row' } as const;
 const MAX_WARNINGS = 20;
 const KEY = /^[0-9a-f]{40}$/;
 
@@ -33,6 +34,13 @@ interface FailureHistory {
   readonly attempt: number;
   readonly isAlike: boolean;
   readonly hadAnswers: boolean;
+}
+
+interface EarlierRun {
+  readonly chunks: number[];
+  readonly traits: RunTraits;
+  readonly history?: FailureHistory;
+  readonly isVersion1?: boolean;
 }
 
 /** Searches earlier runs for the answers and failures of a run's rows, wherever those rows have moved. It only reads. */
@@ -59,7 +67,7 @@ export class Search {
       const files = new RunFiles(this.store, cursor.runs[0] as string);
       const entry = catalog.find(files.id);
       if (entry && (await this.lookupsWith(entry, Buffer.from(entry.keys, 'base64'))).length === 0) continue;
-      const { chunks, traits, history } = await this.describe(files);
+      const { chunks, traits, history, isVersion1 } = await this.describe(files);
       const read = async (chunk: number) => ({ chunk, keys: await this.store.read(files.keys.chunk('keys', chunk)) });
       const keyFiles = pMapIterable(chunks.slice(cursor.chunk), read, { concurrency: STORE_CONCURRENCY });
       for await (const { chunk, keys } of keyFiles) {
@@ -72,12 +80,13 @@ export class Search {
         const answers = lookups.length > 0 ? this.matchAnswers(await files.readAllAnswers(chunk), lookups) : [];
         const hasFailures = history && lookups.includes(this.exact);
         const failures = hasFailures ? await files.readFinalFailures(history.attempt, chunk) : [];
-        yield { answers, failures: history ? this.matchFailures(failures, history) : [] };
+        const matched = history ? this.matchFailures(failures, history) : [];
+        yield { answers, failures: isVersion1 && isWhole && answers.length > 0 ? this.matchGaps(keys) : matched };
       }
     }
   }
 
-  private async describe(files: RunFiles): Promise<{ chunks: number[]; traits: RunTraits; history?: FailureHistory }> {
+  private async describe(files: RunFiles): Promise<EarlierRun> {
     let isDamaged = false;
     // Reading this first refuses a format that this release does not know.
     const earlier = await files.findPrepared().catch(
@@ -94,7 +103,7 @@ export class Search {
     const { rowFailuresAttempt: attempt, hadAnswers = false } = earlier;
     const isAlike = isDeepStrictEqual(waysToAnswer(earlier.spec), waysToAnswer(this.prepared.spec));
     const history = attempt === undefined ? undefined : { attempt, isAlike, hadAnswers };
-    return { traits, chunks: [...earlier.chunks.keys()], history };
+    return { traits, chunks: [...earlier.chunks.keys()], history, isVersion1: earlier.caps === undefined };
   }
 
   /** The lookups under which a key file has a row that is still wanted. */
@@ -140,6 +149,19 @@ export class Search {
       this.found[row] = isLast ? FOUND.lastFailure : FOUND.failure;
       return { row, failedTry: { row, key, failure, reply, model, failedRuns, next: isLast ? undefined : 'retry' } };
     });
+  }
+
+  /** Version 1 stored failures without their keys, so a row that lacks an answer among rows that have one stands in. */
+  private matchGaps(keys: Buffer): Matches['failures'] {
+    const failures: Matches['failures'] = [];
+    for (let start = 0; start < keys.length; start += KEY_BYTES) {
+      const key = keys.toString('hex', start, start + KEY_BYTES);
+      const row = this.exact.index.find(key);
+      if (this.found[row] !== FOUND.nothing) continue;
+      this.found[row] = FOUND.failure;
+      failures.push({ row, failedTry: { row, key, failure: UNANSWERED, failedRuns: 0, next: 'retry' } });
+    }
+    return failures;
   }
 
   private wants(row: number): boolean {
