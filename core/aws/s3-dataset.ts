@@ -36,7 +36,7 @@ export async function listDataset(
     ...datasetOptionsOf(spec),
     attachments: assetName
       ? undefined
-      : { folders: [folder, ...(attachmentRoot === undefined ? [] : [attachmentRoot])], prefix },
+      : { folders: [...(attachmentRoot === undefined ? [] : [attachmentRoot]), folder], prefix },
   });
   if (spec.fromPipeline)
     throw new UserError("The job's dataset comes from a pipeline; start it there, or try it with run --dataset FILE");

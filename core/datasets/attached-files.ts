@@ -16,6 +16,10 @@ export function noSuchAttachment(path: string): UserError {
   return new UserError(`${path} is not a file beside the dataset. Correct its path, or ${HOW_TO_WIDEN}.`);
 }
 
+export const refuseWithoutRoot: AttachmentReader = async (path) => {
+  throw new UserError(`${path} is relative to the original dataset. Name that one's folder with --attachment-root.`);
+};
+
 /** A relative path is looked for in each folder in turn, and no path or link leads out of them. */
 export function localAttachments(folders: string[]): AttachmentReader {
   let realFolders: Promise<string[]> | undefined;

@@ -7,4 +7,6 @@ export interface Dataset extends DatasetOptions {
   readonly folder: boolean;
   readonly spellOption?: SpellOption;
   readonly readAttachment?: AttachmentReader;
+  /** Set where paths are looked for only beside a local file, which for failed rows is not where they came from. */
+  readonly lacksAttachmentRoot?: boolean;
 }

@@ -13,7 +13,7 @@ const NOT_TEXT: Record<string, string> = {
   '504b0304':
     'It is a workbook, an Office document or a zip archive. Name it .xlsx or .docx if it is one, or unzip it.',
   d0cf11e0: 'It is an old or password-protected Office file. Save it as .xlsx or .docx, with no password.',
-  '1f8b': 'It is gzipped. Add .gz to its name, or unzip it first.',
+  '1f8b': 'It is gzipped. Add .gz to its name, or unzip it first, as with gunzip.',
   '25504446': 'It is a PDF. Name it .pdf, and read it as a document.',
   fffe0000: 'It is UTF-32. Save it as UTF-8.',
 };

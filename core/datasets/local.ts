@@ -22,8 +22,9 @@ export async function localDataset(path: string, local: LocalOptions = {}): Prom
   if (root !== undefined && !(await stat(root).catch(() => undefined))?.isDirectory())
     throw new UserError(`The attachment root ${root} is not a folder. Check its path.`);
   const listed = await list(path);
-  const folders = [isCopy ? undefined : listed.folder ? path : dirname(path), root];
-  return { ...options, ...listed, readAttachment: localAttachments(folders.filter((folder) => folder !== undefined)) };
+  const folders = [root, isCopy ? undefined : listed.folder ? path : dirname(path)];
+  const readAttachment = localAttachments(folders.filter((folder) => folder !== undefined));
+  return { ...options, ...listed, readAttachment, lacksAttachmentRoot: root === undefined };
 }
 
 /** A file, or every file under a folder in the order in which S3 would list them. */

@@ -1,12 +1,15 @@
 // What lets the file of failed rows be run again: writing it, and reading it back.
 
-import { looseName } from '../datasets/columns';
+import { isDeepStrictEqual } from 'node:util';
+import { looseName, namesFor } from '../datasets/columns';
 import { isObject, type JsonObject, parseJson } from '../json';
 import type { ColumnType, ResultShape } from '../storage/records/prepared';
 import { fieldOf, RERUN_COLUMN, type ResultTable } from './columns';
 
 export interface Rerun {
   readonly id: string;
+  /** The input columns that the file holds. */
+  readonly columns: string[];
   /** The input values that the file's other columns do not hold exactly. Absent where the row's values are unknown. */
   readonly values?: JsonObject;
   /** What `*` carried, which the file's own columns must not add to. */
@@ -24,10 +27,11 @@ export function withInputs(table: ResultTable, shape: ResultShape, keeps: KeepsV
   const added = inputs.filter((name) => !taken.has(looseName(name)) && taken.add(looseName(name)));
   const names = [...table.names, ...added, RERUN_COLUMN];
   const types = [...table.types, ...added.map(() => 'string' as const), 'json' as const];
-  const places = [...new Set([...inputs, ...carried])].map((name) => {
-    const index = names.indexOf(name);
-    const hasColumn = added.includes(name) || table.carriedNames[carried.indexOf(name)] === name;
-    return { name, type: hasColumn && keeps(name, 'string') ? types[index] : undefined };
+  const columns = [...new Set([...inputs, ...carried])];
+  const carriedAsNamed = carried.filter((name, index) => table.carriedNames[index] === name);
+  const places = columns.map((name) => {
+    const [column = ''] = added.includes(name) ? [name] : namesFor(name, carriedAsNamed);
+    return { name, column, type: column && keeps(column, 'string') ? types[names.indexOf(column)] : undefined };
   });
   return {
     ...table,
@@ -35,9 +39,13 @@ export function withInputs(table: ResultTable, shape: ResultShape, keeps: KeepsV
     types,
     cells(result) {
       const values = { ...result.carried, ...result.input };
-      const changed = places.filter(({ name, type }) => !type || !keeps(fieldOf(values, name), type));
+      const changed = places.filter(({ name, column, type }) => {
+        const value = fieldOf(values, name);
+        return !type || !keeps(value, type) || !isDeepStrictEqual(value, fieldOf(values, column));
+      });
       const rerun: Rerun = {
         id: result.id,
+        columns,
         values: result.input && Object.fromEntries(changed.map(({ name }) => [name, fieldOf(values, name)])),
         carried: carriesAll ? carried : undefined,
       };
@@ -53,6 +61,7 @@ export function rerunOf(values: JsonObject): Rerun | undefined {
   if (!isObject(rerun) || typeof rerun.id !== 'string') return undefined;
   return {
     id: rerun.id,
+    columns: Array.isArray(rerun.columns) ? rerun.columns.map(String) : [],
     values: isObject(rerun.values) ? rerun.values : undefined,
     carried: Array.isArray(rerun.carried) ? rerun.carried.map(String) : undefined,
   };

@@ -1,3 +1,4 @@
+import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { echo, promptOf, useBatch } from '../support/batch';
@@ -81,4 +82,54 @@ test('a row that attached bytes is never sent without them', async () => {
   const { stderr } = await desk.command('out.failed.csv', '--properties', 'p.json', '--out', 'b.csv').finished;
   expect(stderr).toMatch(/Run the original dataset again/);
   expect(desk.model.requests).toHaveLength(1);
+});
+
+describe('a file of failed rows', () => {
+  async function failWith(...flags) {
+    desk.model.reply(refusal);
+    await desk.command(...flags, '--properties', 'p.json', '--out', '0.csv').finished;
+    desk.model.requests.length = 0;
+    desk.model.reply(echo);
+  }
+  const rerun = (...flags) =>
+    desk.command('0.failed.csv', '--properties', 'p.json', '--out', 'out.flat.jsonl', ...flags).finished;
+
+  test('never passes a result column for an input that its run did not read', async () => {
+    asking('{{ body }}');
+    desk.write('in.csv', 'body,model\nnoise,Corolla');
+    await failWith('in.csv');
+    asking('{{ body }} {{ model }}');
+    expect((await rerun()).stderr).toContain('has only the input columns');
+    expect(desk.model.requests).toEqual([]);
+  });
+
+  test('takes a correction in a column whose letter case differs from the prompt', async () => {
+    asking('{{ body }}');
+    desk.write('in.csv', 'Body\nwrong');
+    await failWith('in.csv', '--carry', '*');
+    desk.write('0.failed.csv', readFileSync(join(desk.folder, '0.failed.csv'), 'utf8').replace('wrong', 'fixed'));
+    await rerun('--carry', '*');
+    expect(desk.model.requests.map(promptOf)).toEqual(['fixed']);
+  });
+
+  test("attaches the original dataset's files, and not those beside it", async () => {
+    const png = (text) => Buffer.concat([Buffer.from('89504e470d0a1a0a', 'hex'), Buffer.from(text)]);
+    asking('{{ path | attach }}');
+    mkdirSync(join(desk.folder, 'data'));
+    desk.write('data/in.csv', 'path\na.png');
+    desk.write('data/a.png', png('right'));
+    desk.write('a.png', png('wrong'));
+    await failWith('data/in.csv');
+    expect((await rerun()).stderr).toContain('--attachment-root');
+    await rerun('--attachment-root', 'data');
+    expect(bodies()).toEqual([expect.stringContaining(png('right').toString('base64'))]);
+  });
+});
+
+test('a long integer among fractions keeps its digits in Parquet', async () => {
+  asking('{{ v }}');
+  desk.model.reply(echo);
+  desk.write('in.jsonl', '{"v":1}\n{"v":1234567890123456789}\n{"v":0.5}');
+  await desk.command('in.jsonl', '--properties', 'p.json', '--carry', 'v', '--out', 'k.parquet').finished;
+  expect((await rowsIn(join(desk.folder, 'k.parquet'))).map(({ v }) => v)).toEqual(['1', '1234567890123456789', '0.5']);
 });

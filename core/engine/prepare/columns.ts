@@ -2,7 +2,7 @@ import { ALL_COLUMNS } from '../../contracts/templates';
 import { type ColumnInfo, looseName } from '../../datasets/columns';
 import { UserError } from '../../errors';
 import { type JsonObject, listNames } from '../../json';
-import { typeOfColumn, typeWith } from '../../results/column-types';
+import { commonType, typeOfColumn, typeWith } from '../../results/column-types';
 import { fieldOf } from '../../results/columns';
 import type { ColumnType, PreparedRun } from '../../storage/records/prepared';
 import type { RequestMaker } from './requests';
@@ -37,8 +37,11 @@ export class SeenColumns {
   public addValues(values: JsonObject): void {
     const { shape } = this.prepared;
     shape.carriedTypes = shape.carried.map((name, index) => {
-      const declared = (): ColumnType | undefined => this.declaredTypes.get(looseName(name));
-      return typeWith(shape.carriedTypes?.[index] ?? declared(), fieldOf(values, name)) ?? null;
+      const declared = this.declaredTypes.get(looseName(name));
+      const [type, value] = [shape.carriedTypes?.[index] ?? declared, fieldOf(values, name)];
+      // Text among numbers, such as a long integer, would be rounded if the column became one of doubles.
+      if (!declared && typeof value === 'string') return commonType(type, 'string');
+      return typeWith(type, value) ?? null;
     });
   }
 

@@ -1,24 +1,29 @@
 import pMap from 'p-map';
 import type { RunSpec } from '../../contracts/run';
 import { ALL_COLUMNS } from '../../contracts/templates';
+import { refuseWithoutRoot } from '../../datasets/attached-files';
+import { namesFor } from '../../datasets/columns';
 import type { Dataset } from '../../datasets/dataset';
 import { chooseFiles } from '../../datasets/formats';
 import type { Row } from '../../datasets/rows';
 import { UserError } from '../../errors';
-import type { JsonObject } from '../../json';
+import { type JsonObject, listNames } from '../../json';
 import { asText } from '../../providers/replies/fields';
 import { rerunOf } from '../../results/rerun';
 import type { RowFacts } from '../../storage/lines';
 import { Attacher } from './attach';
 import { chosenRows, type NumberedRow, type RowChoice } from './chosen-rows';
 import type { SeenColumns } from './columns';
-import type { RequestMaker, RowRequest } from './requests';
+import type { RowRequests } from './other-caps';
+import { type RequestMaker, type RowRequest, requestMaker } from './requests';
 
 const FILES_AT_ONCE = 8;
 /** Few, as a Parquet row's files are copied into its request. */
 const ATTACHING_ROWS_PER_BATCH = 32;
 const NO_VALUES =
   'The file of failed rows lacks its values, as they were unreadable or binary. Run the original dataset again.';
+const NOT_AN_INPUT =
+  'The file of failed rows has only the input columns that its run read or carried. Run the original dataset again.';
 
 /** A row with its request, or else with an error among its facts. */
 export interface PreparedRow {
@@ -51,6 +56,7 @@ export async function* preparedRows(
   }
   maker.checkReadsRows();
   const { attachedRequestOf, idColumn } = maker;
+  const rerunAttacher = dataset.lacksAttachmentRoot ? new Attacher(spec, refuseWithoutRoot) : attacher;
   const namedByFile = chooseFiles(dataset.files, dataset).format === 'documents';
   const carry = choice.columns?.carried ?? spec.carry ?? [];
   let hasIds = Boolean(spec.idColumn) || (!spec.properties && idColumn !== undefined);
@@ -77,7 +83,8 @@ export async function* preparedRows(
     }
   };
   const prepareAttaching = async (each: InputRow): Promise<PreparedRow> => {
-    const [made] = await Promise.allSettled(['values' in each.row && attachedRequestOf?.(each.row.values, attacher)]);
+    const own = each.earlierId === undefined ? attacher : rerunAttacher;
+    const [made] = await Promise.allSettled(['values' in each.row && attachedRequestOf?.(each.row.values, own)]);
     return prepare(each, () => {
       if (made.status === 'rejected') throw made.reason;
       return made.value as RowRequest;
@@ -85,9 +92,10 @@ export async function* preparedRows(
   };
 
   const allColumns = spec.carry?.includes(ALL_COLUMNS);
+  const needed = [...maker.inputs, ...(spec.carry ?? [])].filter((name) => name !== ALL_COLUMNS && name !== idColumn);
   const options = { ...dataset, ...maker.reads, allColumns, onColumn: choice.columns?.onColumn };
   for await (const chosen of chosenRows(spec, dataset.files, options, choice)) {
-    const rows = chosen.map((each) => restored(each, allColumns ? choice.columns?.carried : undefined));
+    const rows = chosen.map((each) => restored(each, needed, allColumns ? choice.columns?.carried : undefined));
     hasIds ||= idColumn !== undefined && rows.some(({ row }) => 'values' in row && Object.hasOwn(row.values, idColumn));
     if (!attachedRequestOf) yield rows.map((each) => prepare(each, maker.requestOf));
     for (let at = 0; attachedRequestOf && at < rows.length; at += ATTACHING_ROWS_PER_BATCH)
@@ -96,12 +104,15 @@ export async function* preparedRows(
 }
 
 /** A row of a file of failed rows gets back its id and values, and `*` the columns that it stood for. */
-function restored(numbered: NumberedRow, allCarried: string[] | undefined): InputRow {
+function restored(numbered: NumberedRow, needed: string[], allCarried: string[] | undefined): InputRow {
   const { row, number } = numbered;
   const rerun = 'values' in row && rerunOf(row.values);
   if (!rerun) return numbered;
-  if (rerun.carried) allCarried?.splice(0, allCarried.length, ...rerun.carried);
-  const content = rerun.values ? { values: { ...row.values, ...rerun.values } } : { error: NO_VALUES };
+  allCarried?.splice(0, allCarried.length, ...(rerun.carried ?? rerun.columns));
+  // The file's other columns are results, which must not pass for inputs of the same name.
+  const lacking = needed.filter((name) => namesFor(name, rerun.columns).length === 0);
+  const error = !rerun.values ? NO_VALUES : lacking.length > 0 && `${listNames(lacking)}: ${NOT_AN_INPUT}`;
+  const content = error ? { error } : { values: { ...row.values, ...rerun.values } };
   return { row: { file: row.file, line: row.line, ...content }, number, earlierId: rerun.id };
 }
 
@@ -111,4 +122,9 @@ function withPlace({ file, line }: Row, error: string): string {
 
 export function carriedOf(values: JsonObject, names: string[]): JsonObject {
   return Object.fromEntries(names.filter((name) => Object.hasOwn(values, name)).map((name) => [name, values[name]]));
+}
+
+export async function* rowRequests(spec: RunSpec, dataset: Dataset | undefined): ReturnType<RowRequests> {
+  for await (const rows of preparedRows(spec, requestMaker(spec), dataset))
+    yield rows.map(({ rendered }) => rendered?.request);
 }
