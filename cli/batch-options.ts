@@ -215,7 +215,7 @@ function repairs(text: string): number {
   throw new InvalidArgumentError(`Write a whole number from 0 to ${MAX_REPAIRS}.`);
 }
 
-function repeatable<Value>(parse: (text: string) => Value): (text: string, earlier?: Value[]) => Value[] {
+export function repeatable<Value>(parse: (text: string) => Value): (text: string, earlier?: Value[]) => Value[] {
   return (text, earlier = []) => [...earlier, parse(text)];
 }
 
@@ -226,7 +226,7 @@ function seconds(text: string): number {
   return value;
 }
 
-function share(text: string): number {
+export function share(text: string): number {
   const value = text.endsWith('%') ? amount(text.slice(0, -1)) / 100 : amount(text);
   if (value > 1) throw new InvalidArgumentError('Write a share such as 90% or 0.9.');
   return value;

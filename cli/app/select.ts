@@ -35,6 +35,6 @@ export function prerequisitesOf(entry: Entry, entries: Entry[]): Entry[] {
   );
 }
 
-function isUnder(path: string, ancestor: string): boolean {
+export function isUnder(path: string, ancestor: string): boolean {
   return `${path}/`.startsWith(`${ancestor.replace(/^\/|\/$/g, '')}/`);
 }

@@ -162,7 +162,7 @@ function batchApiOf(endpoint: EndpointSpec, flags: BatchApiFlags): BatchApiSpec 
   return spec;
 }
 
-function gateOf({
+export function gateOf({
   expect = {},
   expectEquals,
   expectText,

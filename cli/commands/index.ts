@@ -10,7 +10,9 @@ import {
   paceOptions,
   quotaOptions,
   readOptions,
+  repeatable,
   reuseOptions,
+  share,
   tickOption,
   variableOptions,
 } from '../batch-options';
@@ -128,6 +130,45 @@ export const COMMANDS: Definition[] = [
     load: async () => (await import('./plan')).plan,
   },
   {
+    usage: 'compare <dataset|job>',
+    summary: 'compare prompts and models on the same rows',
+    description:
+      'Run each properties file with each model over the same rows, and show how far each agrees with the first, ' +
+      'how often it passes and what it costs. For a job, the baseline is the job itself.',
+    options: [
+      new Option('--properties <file>', "a variant's request; repeatable").argParser(repeatable(String)),
+      new Option('--model <name>', "a variant's model; repeatable").argParser(repeatable(String)),
+      new Option('--field <path>', 'judge agreement on this field; repeatable').argParser(repeatable(String)),
+      new Option('--min-agreement <share>', 'fail if a variant agrees on less, such as 95%').argParser(share),
+      new Option('--out <file>', 'the page of differing rows (default: comparison.html in the state folder)'),
+      new Option('--open', 'show the page in the browser'),
+      json('the comparison'),
+      new Option('--markdown', 'print the comparison as Markdown, for a pull request').conflicts('json'),
+      ...variableOptions(),
+      stateOption(),
+      ...reuseOptions(),
+      ...grouped('Rows:', [...without(datasetOptions(), '--carry', '--tolerate'), ...choiceOptions()]),
+      ...grouped(NO_ANSWER, answerOptions()),
+      ...grouped('Money, for all variants together:', budgetOptions()),
+      ...grouped('Expectations:', without(expectOptions(), '--pass-rate')),
+      ...grouped('Ceilings (the pace is found without them):', paceOptions()),
+      ...grouped('For a job:', [
+        ...appOptions(),
+        tickOption(),
+        new Option('--dataset <path>', "a local file or folder in place of the job's dataset"),
+        new Option('--deployed', "take the deployed job's stored answers as the baseline"),
+        ...without(deployedOptions(), '--deployed'),
+      ]),
+      ...grouped('Another endpoint:', without(endpointOptions(), '--model')),
+    ],
+    examples: [
+      "compare cases.csv --properties triage.yaml --model gpt-4o-mini --model gpt-4.1-nano --expect 'team={{ label }}'",
+      'compare cases.csv --properties old.yaml --properties new.yaml --random 300 --markdown',
+      'compare Shop/Triage --model gpt-4.1-mini --deployed --min-agreement 95%',
+    ],
+    load: async () => (await import('./compare')).compareCommand,
+  },
+  {
     usage: 'start <stack> [job]',
     summary: 'start a deployed job',
     description: 'Start a run of a deployed job. If one is under way, the new one waits for it.',
@@ -208,6 +249,10 @@ function awsOptions(): Option[] {
     new Option('--region <region>', "the stack's Region"),
     new Option('--profile <profile>', 'the AWS profile to use'),
   ];
+}
+
+function without(options: Option[], ...flags: string[]): Option[] {
+  return options.filter(({ long = '' }) => !flags.includes(long));
 }
 
 function grouped(heading: string, options: Option[]): Option[] {

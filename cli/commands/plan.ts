@@ -7,7 +7,7 @@ import { SlotValues } from '../app/values';
 import type { AnswerFlags } from '../batch-options';
 import type { AppFlags, EndpointFlags } from '../options';
 import type { DeployedFlags } from '../plan/deployed-ledgers';
-import { type Ledgers, localLedgers } from '../plan/ledgers';
+import { ledgersFor } from '../plan/ledgers';
 import type { PrintFlags } from '../plan/options';
 import { Planner, type PlannerFlags } from '../plan/planner';
 import { printPlan } from '../plan/print';
@@ -38,10 +38,4 @@ export async function plan(path: string | undefined, given: PlanFlags): Promise<
   const forecasts = new Map<string, Forecast>();
   for (const entry of entries) forecasts.set(entry.path, await planner.forecast(entry));
   return printPlan(forecasts, flags);
-}
-
-async function ledgersFor(flags: PlanFlags): Promise<Ledgers> {
-  if (!flags.deployed) return localLedgers(flags.state);
-  const { DeployedLedgers } = await import('../plan/deployed-ledgers');
-  return new DeployedLedgers(flags);
 }

@@ -150,6 +150,6 @@ export class Planner {
 }
 
 /** A deployed construct calls Bedrock in its stack's Region, which is part of its ledger's keys. */
-function inRegion<Spec extends { endpoint: EndpointSpec }>(spec: Spec, region: string | undefined): Spec {
+export function inRegion<Spec extends { endpoint: EndpointSpec }>(spec: Spec, region: string | undefined): Spec {
   return { ...spec, endpoint: { ...spec.endpoint, region: spec.endpoint.region ?? region } };
 }

@@ -136,7 +136,7 @@ function addCall(
   if (reply && HAS_CACHED_TOKENS.test(reply)) result.cachedTokens += readUsage(JSON.parse(reply))?.cacheReadTokens ?? 0;
 }
 
-function addAnswer(
+export function addAnswer(
   result: CollectedRow,
   answer: AnswerLine,
   { spec: { gate } }: PreparedRun,

@@ -6,6 +6,7 @@ import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Budget, ChatCompletion, CompletionJob, Dataset, JobInput, ModelEndpoint } from 'cdk-chat-completions';
 import { echo } from '../support/batch';
 import { cli } from '../support/cli';
+import { says } from '../support/fake-model';
 import { tickets } from '../support/jobs';
 import { scratchFolder } from '../support/scratch';
 import { asking, newStack, useWorld } from '../support/world';
@@ -34,7 +35,7 @@ function appWith(build) {
       cli([name, '--app', directory, ...args], { cwd, env: { AWS_ENDPOINT_URL: world.cloud.aws.url } });
   const plan = command('plan');
   const entry = async (id, ...args) => (await plan('--json', ...args)).json[`Shop/${id}`];
-  return { stack, plan, entry, run: command('run') };
+  return { stack, plan, entry, run: command('run'), compare: command('compare') };
 }
 
 test('a plan needs no key, calls nothing and writes nothing', async () => {
@@ -182,6 +183,34 @@ describe('--deployed', () => {
       budget: { covers: 'no' },
     });
     expect(world.cloud.aws.calls.slice(callsBefore).filter(({ action }) => /Put|Delete/.test(action))).toEqual([]);
+  });
+
+  test('compare takes the deployed answers as its baseline, and only reads them', async () => {
+    const app = version('{{ text }}');
+    const { outputs } = await world.cloud.deploy(app.stack);
+    await world.cloud.states.start(outputs.TriageStateMachine, {}).ended;
+    const [calls, requests] = [world.cloud.aws.calls.length, world.model.requests.length];
+    world.model.reply((request) => (request.body.messages[0].content.endsWith('b') ? says('other') : echo(request)));
+
+    const flags = ['--deployed', '--model', 'gpt-4.1-mini', '--min-agreement', '95%', '--json'];
+    const { json, status } = await app.compare('Shop/Triage', ...flags);
+    expect([status, json.variants.map(({ name }) => name)]).toEqual([1, ['deployed', 'gpt-4.1-mini']]);
+    expect(json.variants[1].agreement).toBeCloseTo(2 / 3);
+    expect(world.model.requests.slice(requests).map(({ body }) => body.model)).toEqual(Array(3).fill('gpt-4.1-mini'));
+    expect(world.cloud.aws.calls.slice(calls).filter(({ action }) => /Put|Delete/.test(action))).toEqual([]);
+  });
+
+  test('compare needs the answer that a job reads, and then holds a model against the job', async () => {
+    const { compare, run } = appWith(({ completion, job }) =>
+      job('Triage', `${completion('Style', 'Hi').content} {{ text }}`),
+    );
+    const flags = ['Shop/Triage', '--model', 'gpt-4.1-mini', '--json'];
+    expect((await compare(...flags)).json.error).toContain('reads the answer of Shop/Style');
+    await run();
+    expect((await compare(...flags)).json.variants).toMatchObject([
+      { name: 'Shop/Triage', spentUsd: 0 },
+      { agreement: 1 },
+    ]);
   });
 
   test('a stack that is not deployed yet holds nothing, and the plan says so', async () => {

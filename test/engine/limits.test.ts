@@ -114,7 +114,7 @@ describe('a budget', () => {
   });
 
   test('is shared by the runs of one pipeline execution', async () => {
-    const run = (sharedBudget) => engine.run(numbered(200), { budget: { tokens: 1000 } }, { sharedBudget });
+    const run = (name) => engine.run(numbered(200), { budget: { tokens: 1000 } }, { sharedBudget: () => name });
     const { calls } = await run('first');
     expect([(await run('first')).calls, (await run('second')).calls]).toEqual([0, calls]);
   });

@@ -10,10 +10,9 @@ import type { Store } from '../../storage/store';
 import { checkAllRows, checkRow, sharesAnswers } from '../prepare/check-rows';
 import { SeenColumns } from '../prepare/columns';
 import { KeyIndex, NO_REQUEST } from '../prepare/key-index';
-import type { RowRequests } from '../prepare/other-caps';
 import { type RequestMaker, type RowRequest, requestMaker } from '../prepare/requests';
 import { RowIds } from '../prepare/row-ids';
-import { type PreparedRow, preparedRows } from '../prepare/rows';
+import { type PreparedRow, preparedRows, rowRequests } from '../prepare/rows';
 import { FOUND, Search } from '../prepare/search';
 import { findEarlierWork } from '../run/resume';
 import type { RunSettings } from '../run/run';
@@ -71,9 +70,7 @@ export async function estimateRun(
   error ??= columns.finish();
 
   const found = new Uint8Array(index.size);
-  async function* requests(): ReturnType<RowRequests> {
-    for await (const rows of preparedRows(spec, maker, dataset)) yield rows.map(({ rendered }) => rendered?.request);
-  }
+  const requests = () => rowRequests(spec, dataset);
   const search = ledger && reuse?.runs.length && new Search(ledger.store, prepared, index, requests, found);
   const usualOutput = search ? await searchLedger(ledger, search, reuse, index.size) : undefined;
   const count = (kind: number): number => found.reduce((sum, each) => sum + Number(each === kind), 0);

@@ -32,7 +32,7 @@ export async function advanceJobRun(
     startedAt: timeOfRun(id),
     howToResume: `${input.pipelineExecutionId ? '' : 'deploy, then '}${howToResume(request)}`,
     // A pipeline's Retry is a resume in all but name.
-    sharedBudget: input.pipelineExecutionId,
+    sharedBudget: input.pipelineExecutionId ? (fingerprint) => input.pipelineExecutionId + fingerprint : undefined,
     ...state,
   };
   const metrics = new Metrics(ports);

@@ -67,7 +67,7 @@ export async function joinEarlierWork(store: Store, run: Run, prepared: Prepared
   const { fingerprint } = prepared;
   const { fresh, series = run.id, replaced, reuse } = await findEarlierWork(store, run, fingerprint, run.id);
   const source = sourceOf(run);
-  if (run.sharedBudget) prepared.series = hash('sha256', run.sharedBudget + fingerprint);
+  if (run.sharedBudget) prepared.series = hash('sha256', run.sharedBudget(fingerprint));
   if (!source) return reuse;
   for (const first of replaced) await store.remove(JOB_KEYS.series(first));
   await writeRecord<SeriesRecord>(store, JOB_KEYS.series(series, 'series.json'), {
@@ -86,6 +86,11 @@ export async function updateSeries(store: Store, { series }: PreparedRun, { stat
   if (!series || !record) return;
   if (status === 'succeeded' || status === 'rejected') await store.remove(JOB_KEYS.series(series));
   else await writeRecord(store, JOB_KEYS.series(series, 'series.json'), { ...record, reachedEnd: skipped === 0 });
+}
+
+/** Later runs that share this name start with a whole budget. */
+export function endSharedBudget(store: Store, name: string): Promise<void> {
+  return store.remove(JOB_KEYS.series(hash('sha256', name)));
 }
 
 /** The account of the run and its resumes. */

@@ -28,8 +28,8 @@ export interface RunSettings {
   readonly reuseWindow?: ReuseWindow;
   /** Names where its rows come from. A run that has one resumes an unfinished run of the same rows. */
   readonly source?: string;
-  /** Runs that have the same name here, and the same requests, share one budget. */
-  readonly sharedBudget?: string;
+  /** Runs for which this gives the same name share one budget. */
+  readonly sharedBudget?: (fingerprint: string) => string;
   /** Where it is set, even with no limit, the run's spend also counts for its month. */
   readonly monthlyBudget?: Budget;
 }
