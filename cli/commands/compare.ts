@@ -1,12 +1,10 @@
 import { basename, join } from 'node:path';
 import { compare } from '../../core/engine/compare/compare';
-import type { Comparison } from '../../core/results/comparison';
-import { comparisonPage } from '../../core/results/comparison-page';
-import { shareText } from '../../core/results/comparison-table';
+import type { Comparison } from '../../core/results/comparison/comparison';
+import { comparisonPage } from '../../core/results/comparison/page';
+import { shareText } from '../../core/results/comparison/table';
 import { openState } from '../../core/storage/folder-store';
 import { comparisonMarkdown, comparisonText } from '../compare/print';
-import { type CompareFlags, variantsOf } from '../compare/variants';
-
 import { withInterrupts } from '../runs/interrupts';
 import { openInBrowser } from '../runs/open';
 import { inputsOf, outputsOf, refuseOverwrites } from '../runs/overwrites';
@@ -16,6 +14,7 @@ import { checkWritable, placeOf } from '../runs/run-here';
 import { readSecretHere } from '../secrets';
 import { complain, inert, printJson } from '../terminal';
 import { withVariableFiles } from '../variables';
+import { type CompareFlags, variantsOf } from './compare-variants';
 
 export async function compareCommand(subject: string, given: CompareFlags): Promise<boolean> {
   const flags = withVariableFiles(given);

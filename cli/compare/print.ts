@@ -1,7 +1,7 @@
 import type { CompareResult } from '../../core/engine/compare/compare';
 import { shorten } from '../../core/json';
-import { notesOn } from '../../core/results/comparison-page';
-import { comparisonTable, describeJudging } from '../../core/results/comparison-table';
+import { notesOn } from '../../core/results/comparison/page';
+import { comparisonTable, describeJudging } from '../../core/results/comparison/table';
 import { fenced, inlineCode, markdownTable } from '../markdown';
 import { indent, inert, number } from '../terminal';
 

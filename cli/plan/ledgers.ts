@@ -5,7 +5,6 @@ import type { Spend } from '../../core/providers/prices/spend';
 import { FolderStore } from '../../core/storage/folder-store';
 import { jobRoot } from '../../core/storage/layout';
 import type { Store } from '../../core/storage/store';
-import type { DeployedFlags } from './deployed-ledgers';
 import type { Gaps } from './gaps';
 
 /** Where a construct's answers are. Without a store, it has none that can be seen. */
@@ -30,10 +29,4 @@ export function localLedgers(state: string): Ledgers {
     ofCompletion: async () => ({ store: new FolderStore(state) }),
     ofJob: async ({ spec }) => ({ store: new FolderStore(join(state, jobRoot(spec.name))) }),
   };
-}
-
-export async function ledgersFor(flags: DeployedFlags & { state: string; deployed?: boolean }): Promise<Ledgers> {
-  if (!flags.deployed) return localLedgers(flags.state);
-  const { DeployedLedgers } = await import('./deployed-ledgers');
-  return new DeployedLedgers(flags);
 }

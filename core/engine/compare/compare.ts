@@ -13,8 +13,8 @@ import {
   comparedRow,
   compareVariants,
   type VariantRows,
-} from '../../results/comparison';
-import type { DifferingRow } from '../../results/comparison-page';
+} from '../../results/comparison/comparison';
+import type { DifferingRow } from '../../results/comparison/page';
 import type { Bin } from '../../results/report/data';
 import { mergeLatencies } from '../../results/report/lanes';
 import type { CollectedRow } from '../../results/row-results';

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { escapeUTF8 as text } from 'entities/escape';
 import { agree, type ComparedRow, type Comparison } from './comparison';
-import { comparisonTable, describeJudging } from './comparison-table';
+import { comparisonTable, describeJudging } from './table';
 
 /** A row on which a variant disagrees with the baseline, or passes where that does not. */
 export interface DifferingRow {

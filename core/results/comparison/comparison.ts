@@ -1,10 +1,10 @@
-import { judgedValues } from '../gates/agreement';
-import { intervalOf, pairedPValue, SIGNIFICANCE } from '../gates/statistics';
-import { shorten } from '../json';
-import { readAnswer } from '../providers/replies/answer';
-import { choiceAsText } from '../providers/replies/fields';
-import type { Bin } from './report/data';
-import type { CollectedRow } from './row-results';
+import { judgedValues } from '../../gates/agreement';
+import { intervalOf, pairedPValue, SIGNIFICANCE } from '../../gates/statistics';
+import { shorten } from '../../json';
+import { readAnswer } from '../../providers/replies/answer';
+import { choiceAsText } from '../../providers/replies/fields';
+import type { Bin } from '../report/data';
+import type { CollectedRow } from '../row-results';
 
 /** Of what a row is shown with. A comparison holds every row of every variant in memory. */
 const MAX_TEXT = 1500;

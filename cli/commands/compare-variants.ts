@@ -14,12 +14,12 @@ import { loadApp } from '../app/load';
 import { withOverrides } from '../app/overrides';
 import { isUnder, select } from '../app/select';
 import { SlotValues } from '../app/values';
-import { type BatchFlags, batchSpec, gateOf } from '../commands/batch';
 import { openDataset } from '../dataset';
 import type { AppFlags } from '../options';
+import { ledgersFor } from '../plan/choose-ledgers';
 import type { DeployedFlags } from '../plan/deployed-ledgers';
-import { ledgersFor } from '../plan/ledgers';
 import { inRegion, Planner } from '../plan/planner';
+import { type BatchFlags, batchSpec, gateOf } from './batch';
 
 export interface CompareFlags
   extends Omit<BatchFlags, 'properties' | 'model'>,
@@ -109,7 +109,9 @@ async function ofJob(path: string, given: CompareFlags): Promise<Subject> {
     (entry): entry is JobEntry => entry.kind === 'job' && isUnder(entry.path, path),
   );
   if (!declared || others.length > 0) throw new UserError(`${path} is neither a dataset nor one job; name either`);
-  const deployed = flags.deployed ? await (await import('./deployed')).deployedBaseline(declared, flags) : undefined;
+  const deployed = flags.deployed
+    ? await (await import('../compare/deployed')).deployedBaseline(declared, flags)
+    : undefined;
   // With --deployed, --region says where the stack is.
   const overridden = withOverrides(declared, deployed ? { ...flags, region: undefined } : flags) as JobEntry;
   const entry = deployed?.locate(forThisMachine(overridden, flags)) ?? forThisMachine(overridden, flags);

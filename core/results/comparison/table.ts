@@ -1,4 +1,4 @@
-import { dollars } from '../providers/prices/spend';
+import { dollars } from '../../providers/prices/spend';
 import type { Comparison, VariantScore } from './comparison';
 
 const NONE = '–';
