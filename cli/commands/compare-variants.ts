@@ -78,7 +78,12 @@ async function ofDataset(path: string, flags: CompareFlags): Promise<Subject> {
   const source = sourceName(realpathSync(path), flags);
   const variants = combinations(flags).map(({ name, properties, model }) => ({
     name,
-    settings: { spec: batchSpec({ ...flags, properties, model }), hasDataset: true, fresh: flags.fresh, source },
+    settings: {
+      spec: batchSpec({ ...flags, properties, model, price: undefined }),
+      hasDataset: true,
+      fresh: flags.fresh,
+      source,
+    },
   }));
   return { variants, dataset, root: batchRoot((variants[0] as Variant).settings.spec.endpoint) };
 }
@@ -102,7 +107,7 @@ async function readEarlierAnswers(
 }
 
 async function ofJob(path: string, given: CompareFlags): Promise<Subject> {
-  const flags = { ...given, model: undefined, properties: undefined };
+  const flags = { ...given, model: undefined, properties: undefined, price: undefined };
   const all = await loadApp(flags);
   const needed = select(all, path);
   const [declared, ...others] = needed.filter(
@@ -126,12 +131,13 @@ async function ofJob(path: string, given: CompareFlags): Promise<Subject> {
   const spec = {
     ...inRegion(loaded.spec, deployed?.region),
     gate: gateOf(flags) ?? loaded.spec.gate,
+    tolerance: flags.tolerate ?? loaded.spec.tolerance,
     limits: { requestsPerMinute: rpm, tokensPerMinute: tpm, concurrency },
   };
   const settings = { ...loaded, spec, fresh: flags.fresh ?? false };
   const changed = combinations(given).map(({ name, properties, model }): Variant => {
     // Another model has its own price, and must not be carried by the job's fallbacks.
-    const ownModel = model && { model, price: flags.price, fallbacks: undefined };
+    const ownModel = model && { model, price: undefined, fallbacks: undefined };
     const own = { ...ownModel, ...(properties && { properties: readPropertiesFile(properties) }) };
     return { name: name || entry.path, settings: { ...settings, spec: { ...spec, ...own } } };
   });

@@ -34,7 +34,13 @@ export async function compareCommand(subject: string, given: CompareFlags): Prom
     (message) => progress.say(message),
     (interrupts) =>
       compare(
-        { variants, dataset, fields: flags.field, onVariant: (name) => progress.say(`Running ${inert(name)}`) },
+        {
+          variants,
+          dataset,
+          fields: flags.field,
+          price: flags.price,
+          onVariant: (name) => progress.say(`Running ${inert(name)}`),
+        },
         {
           ...interrupts,
           store,

@@ -147,8 +147,9 @@ export const COMMANDS: Definition[] = [
       ...variableOptions(),
       stateOption(),
       ...reuseOptions(),
-      ...grouped('Rows:', [...without(datasetOptions(), '--carry', '--tolerate'), ...choiceOptions()]),
-      ...grouped(NO_ANSWER, answerOptions()),
+      ...grouped('Rows:', [...without(datasetOptions(), '--carry'), ...choiceOptions()]),
+      // A fallback's answers would count as the variant's own.
+      ...grouped(NO_ANSWER, without(answerOptions(), '--fallback-model', '--fallback-price')),
       ...grouped('Money, for all variants together:', budgetOptions()),
       ...grouped('Expectations:', without(expectOptions(), '--pass-rate')),
       ...grouped('Ceilings (the pace is found without them):', paceOptions()),

@@ -102,11 +102,26 @@ test('with no schema, judges the trimmed text', async () => {
   );
 });
 
+test('a field that no answer has is refused, and does not count as agreement', async () => {
+  desk.properties();
+  const { status, stderr } = await compare(...models(OLD, NEW), '--first', '2', '--field', 'team');
+  expect([status, stderr, desk.asked().length]).toEqual([2, expect.stringContaining('has the field team'), 2]);
+});
+
+test('a price applies only to the models that have none', async () => {
+  wrongOn({});
+  const { json } = await compare(...models(OLD, 'unlisted'), '--first', '1', '--price', '1,2', '--json');
+  expect(json.variants.map(({ usd }) => usd * 1e6)).toEqual([expect.closeTo(4.8), expect.closeTo(22)]);
+});
+
 test('keeps one budget over all variants and over reruns', async () => {
   wrongOn({ [OLD]: 0, [NEW]: 0 });
   for (let run = 0; run < 2; run++) {
     const { status, stderr } = await compare(...models(OLD, NEW), '--budget-tokens', '3000');
-    expect([status, stderr]).toEqual([1, expect.stringMatching(/gpt-4\.1: The next row does not fit the budget/)]);
+    expect([status, stderr]).toEqual([
+      1,
+      expect.stringMatching(/gpt-4\.1: The budget .* does not cover every variant/),
+    ]);
   }
   expect(desk.asked().length * 17).toBeLessThanOrEqual(3000);
   expect((await compare(...models(OLD, NEW), '--budget-tokens', '9000')).status).toBe(0);

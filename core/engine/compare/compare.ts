@@ -3,7 +3,9 @@ import type { RunSpec } from '../../contracts/run';
 import type { Dataset } from '../../datasets/dataset';
 import { messageOf, UserError } from '../../errors';
 import { agreementFields } from '../../gates/agreement';
-import { isWithin } from '../../providers/prices/spend';
+import { priceOf } from '../../providers/prices/lookup';
+import type { Price } from '../../providers/prices/rates';
+import { describeUse, isWithin } from '../../providers/prices/spend';
 import { textOf } from '../../request/rules';
 import type { ChatRequest } from '../../request/schema';
 import {
@@ -45,6 +47,8 @@ export interface CompareOptions {
   readonly variants: Variant[];
   readonly dataset: Dataset | undefined;
   readonly fields?: string[];
+  /** For the variants whose model has no price. */
+  readonly price?: Price;
   /** Told before each variant's run. */
   onVariant(name: string): void;
 }
@@ -60,9 +64,10 @@ export interface CompareResult {
 
 /** Runs each variant over the same rows, through the ledger and under one budget, and scores them against the first. */
 export async function compare(
-  options: CompareOptions,
+  given: CompareOptions,
   ports: Omit<LocalPorts, 'openDataset' | 'onFinished'>,
 ): Promise<CompareResult> {
+  const options = { ...given, variants: await Promise.all(given.variants.map((each) => priced(each, given))) };
   const { variants, dataset } = options;
   const baseline = (variants[0] as Variant).settings.spec;
   await checkVariants(options);
@@ -74,6 +79,7 @@ export async function compare(
   const all: VariantRows[] = [];
   let incomplete: string | undefined;
   for (const { name, settings, storedIn } of variants) {
+    if (all.length === 1) checkFieldsAreThere(all[0] as VariantRows, options.fields);
     const rows: VariantRows['rows'] = [];
     const onRows = (results: CollectedRow[]): void => {
       for (const result of results) rows.push(comparedRow(result, fields));
@@ -98,12 +104,31 @@ export async function compare(
     );
     all.push({ name, rows, spentUsd: summary.usd, latencies });
     const hasOverrun = !isWithin(summary.counted, summary.budget);
-    if (summary.skipped > 0 || hasOverrun || endpointFailure(summary))
+    // The run's own advice would leave out the variants that follow it.
+    if (summary.status === 'over_budget')
+      incomplete = `${name}: The budget (${describeUse(summary.budget, summary.counted)}) does not cover every variant. Raise it and run the command again, which buys only what is missing.`;
+    else if (summary.skipped > 0 || hasOverrun || endpointFailure(summary))
       incomplete = `${name}: ${summary.detail ?? summary.cause}`;
   }
   if (!incomplete) await endSharedBudget(ports.store, budgetName);
   const comparison = compareVariants(all, fields, baseline.gate !== undefined);
   return { comparison, incomplete, ...(await differingRows(all, baseline, dataset)) };
+}
+
+async function priced(variant: Variant, { price, dataset }: CompareOptions): Promise<Variant> {
+  const { spec } = variant.settings;
+  const request = price && (await firstRequest(spec, dataset));
+  if (!request || priceOf(spec, request)) return variant;
+  return { ...variant, settings: { ...variant.settings, spec: { ...spec, price } } };
+}
+
+/** With no schema to check it against, a misspelt field would make every row agree. */
+function checkFieldsAreThere({ name, rows }: VariantRows, named: string[] = []): void {
+  const answers = rows.filter((row) => row?.values);
+  const missing = named.find(
+    (_, field) => answers.length > 0 && answers.every((row) => row?.values?.[field] === undefined),
+  );
+  if (missing !== undefined) throw new UserError(`No answer of ${name} has the field ${missing}; correct its name`);
 }
 
 /** A mistake in the last variant must not be found after paying for the first. */

@@ -99,7 +99,7 @@ export function compareVariants(all: VariantRows[], judgedFields: string[], hasE
       agreement: agreed?.share ?? null,
       agreementInterval: agreed?.interval ?? null,
       fields: Object.fromEntries(judgedFields.map((field, place) => [field, fieldShare(place)?.share ?? null])),
-      difference: hasExpectations && index > 0 ? differenceOf(pairs, all.length - 1) : null,
+      difference: hasExpectations && index > 0 && pairs.length > 0 ? differenceOf(pairs, all.length - 1) : null,
       usd,
       usdPerThousandRows: usd === null || rows.length === 0 ? null : (usd / rows.length) * 1000,
       spentUsd: spentUsd ?? null,

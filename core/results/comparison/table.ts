@@ -11,7 +11,10 @@ export function comparisonTable({ variants, judgedFields }: Comparison, showsFie
     ['Rows', ({ rows }) => rows.toLocaleString('en-US')],
     ['Failed', ({ failed }) => failed.toLocaleString('en-US')],
     has('passRate') && ['Passed', ({ passRate, passRateInterval }) => withInterval(passRate, passRateInterval)],
-    has('difference') && ['Difference', ({ difference }) => (difference ? describeDifference(difference) : 'baseline')],
+    has('difference') && [
+      'Difference',
+      ({ difference }, index) => (difference ? describeDifference(difference) : index === 0 ? 'baseline' : NONE),
+    ],
     ['Agreement', (each, index) => (index === 0 ? 'baseline' : withInterval(each.agreement, each.agreementInterval))],
     ...(showsFields ? judgedFields : []).map((field): [string, (variant: VariantScore, index: number) => string] => [
       field,
