@@ -25,7 +25,7 @@ export function* withRepairs(call: Call, repairs: number): Task {
     const request = { ...call.request, messages: [...call.request.messages, ...added] };
     outcome = yield { ...call, request, bytes: call.bytes + addedBytes, addedBytes, repair };
     // What needs fixing is what the first reply lacked, and not the length of the model's excuse.
-    if (outcome.failure?.code === 'truncated') return { ...outcome, failure, reply };
+    if (outcome.failure && outcome.failure.code === 'truncated') return { ...outcome, failure, reply };
     // A repair that gets no reply must not lose the one that was paid for.
     if (outcome.failure && !outcome.reply) return { ...outcome, reply };
   }
