@@ -92,7 +92,8 @@ function stackOf({ lanes, instructions, turnSeconds }: Setting, baseUrl: string,
     endpoint: ModelEndpoint.openAiCompatible({ baseUrl }),
     properties: {
       Model: 'gpt-4o-mini',
-      MaxTokens: OUTPUT_CAP,
+      // The endpoint repeats each row, and a reply longer than its cap would end a run that has a budget.
+      MaxTokens: 10 * OUTPUT_CAP,
       Messages: [...system, { role: 'user', content: '{{ text }}' }],
     },
     dataset: Dataset.fromBucket(bucket, DATASET),
