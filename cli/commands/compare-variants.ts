@@ -119,7 +119,8 @@ async function ofJob(path: string, given: CompareFlags): Promise<Subject> {
     : undefined;
   // With --deployed, --region says where the stack is.
   const overridden = withOverrides(declared, deployed ? { ...flags, region: undefined } : flags) as JobEntry;
-  const entry = deployed?.locate(forThisMachine(overridden, flags)) ?? forThisMachine(overridden, flags);
+  const local = forThisMachine(overridden, flags);
+  const entry = deployed?.locate(local) ?? local;
   const values = new SlotValues(flags.set);
   values.refuseUnknown(all);
   values.demand([entry]);

@@ -1,4 +1,6 @@
-// The types of `cdk-chat-completions/engine`. They import nothing, so that a program needs no other package's types.
+// The types of `cdk-chat-completions/engine`. They use no other package's types, so that a program needs none.
+
+import type { ServerName } from '../providers/endpoints/spec';
 
 /** A model's address and credentials. With none of `baseUrl` and `server`, it is OPENAI_BASE_URL or OpenAI, with OPENAI_API_KEY. */
 export interface Endpoint {
@@ -6,21 +8,7 @@ export interface Endpoint {
   /** The key itself, or SAP's service key as JSON text. It is never stored. */
   readonly apiKey?: string;
   /** Names a service, or says what is at `baseUrl`. */
-  readonly server?:
-    | 'openai'
-    | 'azure'
-    | 'bedrock'
-    | 'sap'
-    | 'sap-converse'
-    | 'sap-mistral'
-    | 'anthropic'
-    | 'gemini'
-    | 'mistral'
-    | 'openrouter'
-    | 'ollama'
-    | 'vllm'
-    | 'llama.cpp'
-    | 'generic';
+  readonly server?: ServerName;
   /** Uses the Responses API. */
   readonly responses?: boolean;
   /** For Azure and SAP. */

@@ -1,5 +1,5 @@
-import { priceProviderOf } from '../../providers/endpoints/endpoint';
 import type { EndpointSpec } from '../../providers/endpoints/spec';
+import { contextWindowOf } from '../../providers/prices/lookup';
 import type { ChatRequest } from '../../request/schema';
 import { TextSample } from './text-sample';
 import { framingTokens, loadTokenizer } from './tokens';
@@ -24,7 +24,7 @@ export class OversizedRows {
 
   /** No tokenizer makes more than one token of a byte, so most requests need no counting. */
   public async add(id: string, request: ChatRequest, jsonBytes: number): Promise<void> {
-    const context = await this.contextOf(request.model);
+    const context = this.contextOf(request.model);
     if (jsonBytes <= context) return;
     const text = new TextSample(MAX_PIECES);
     const tokens = framingTokens(request, (each) => text.add(each)) + text.tokens(await loadTokenizer());
@@ -34,12 +34,9 @@ export class OversizedRows {
     this.first ??= `${request.model} takes ${most} tokens, and row ${id} has about ${about}`;
   }
 
-  private async contextOf(model: string): Promise<number> {
-    if (!this.contexts.has(model)) {
-      const { calcPrice } = await import('@pydantic/genai-prices');
-      const listed = calcPrice({}, model, { providerId: priceProviderOf(this.endpoint) });
-      this.contexts.set(model, listed?.model.context_window ?? Number.POSITIVE_INFINITY);
-    }
+  private contextOf(model: string): number {
+    if (!this.contexts.has(model))
+      this.contexts.set(model, contextWindowOf(this.endpoint, model) ?? Number.POSITIVE_INFINITY);
     return this.contexts.get(model) as number;
   }
 }

@@ -78,10 +78,11 @@ export class Search {
           catalog.add(files.id, { ...traits, keys: keys.toString('base64') });
         const lookups = isWhole ? await this.lookupsWith(traits, keys) : [this.exact];
         const answers = lookups.length > 0 ? this.matchAnswers(await files.readAllAnswers(chunk), lookups) : [];
-        const hasFailures = history && lookups.includes(this.exact);
-        const failures = hasFailures ? await files.readFinalFailures(history.attempt, chunk) : [];
-        const matched = history ? this.matchFailures(failures, history) : [];
-        yield { answers, failures: isVersion1 && isWhole && answers.length > 0 ? this.matchGaps(keys) : matched };
+        let failures: Matches['failures'] = [];
+        if (isVersion1 && isWhole && answers.length > 0) failures = this.matchGaps(keys);
+        else if (history && lookups.includes(this.exact))
+          failures = this.matchFailures(await files.readFinalFailures(history.attempt, chunk), history);
+        yield { answers, failures };
       }
     }
   }

@@ -50,6 +50,11 @@ function listPrice(endpoint: EndpointSpec, request: ChatRequest, context: PriceC
   return publishedPrice(request.model, priceProviderOf(endpoint), context, cachesForAnHour(request));
 }
 
+export function contextWindowOf(endpoint: EndpointSpec, model: string): number | undefined {
+  const { publishedContext }: typeof import('./published') = require('./published');
+  return publishedContext(model, priceProviderOf(endpoint));
+}
+
 /** Throws, saying what to add, if the budget could not be kept for this request. */
 export function checkBudget(
   budget: Budget,

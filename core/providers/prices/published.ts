@@ -3,6 +3,11 @@ import type { Price, Rates } from './rates';
 
 const HOUR_MS = 3_600_000;
 
+/** How many tokens a model's context holds, or undefined if that is not published. */
+export function publishedContext(model: string, providerId: string | undefined): number | undefined {
+  return calcPrice({}, model, { providerId })?.model.context_window;
+}
+
 /** A model's list price, or undefined if none is published. Without a provider, the model's name picks one. */
 export function publishedPrice(
   model: string,

@@ -3,6 +3,7 @@ import { intervalOf, pairedPValue, SIGNIFICANCE } from '../../gates/statistics';
 import { shorten } from '../../json';
 import { readAnswer } from '../../providers/replies/answer';
 import { choiceAsText } from '../../providers/replies/fields';
+import { percentile } from '../report/bins';
 import type { Bin } from '../report/data';
 import type { CollectedRow } from '../row-results';
 
@@ -89,6 +90,7 @@ export function compareVariants(all: VariantRows[], judgedFields: string[], hasE
     const agreed = shareOf(answered, ({ base, own }) => agree(base, own));
     const fieldShare = (field: number) =>
       shareOf(answered, ({ base, own }) => own.values !== undefined && base.values?.[field] === own.values[field]);
+    const latency = (share: number): number => Math.round(percentile(latencies, share));
     const usd = rows.some((row) => row.usd === undefined) ? null : rows.reduce((sum, row) => sum + (row.usd ?? 0), 0);
     return {
       name,
@@ -103,7 +105,7 @@ export function compareVariants(all: VariantRows[], judgedFields: string[], hasE
       usd,
       usdPerThousandRows: usd === null || rows.length === 0 ? null : (usd / rows.length) * 1000,
       spentUsd: spentUsd ?? null,
-      latencyMs: latencies.length > 0 ? { median: quantile(latencies, 0.5), p95: quantile(latencies, 0.95) } : null,
+      latencyMs: latencies.length > 0 ? { median: latency(0.5), p95: latency(0.95) } : null,
     };
   });
   return { judgedFields, variants };
@@ -128,13 +130,4 @@ function differenceOf(pairs: { own: ComparedRow; base: ComparedRow }[], tests: n
     pValue,
     verdict: pValue >= SIGNIFICANCE ? 'within chance' : gained > lost ? 'better' : 'worse',
   };
-}
-
-function quantile(bins: Bin[], share: number): number {
-  let left = share * bins.reduce((sum, { count }) => sum + count, 0);
-  for (const { value, count } of bins) {
-    left -= count;
-    if (left <= 0) return Math.round(value);
-  }
-  return 0;
 }

@@ -1,3 +1,4 @@
+import { countOf, percentile } from '../bins';
 import type { Bin, Quota, Report, Timeline } from '../data';
 import { compact, dollars, duration, percent } from './format';
 import { Card, Histogram, Section } from './parts';
@@ -92,13 +93,4 @@ function Latency({ bins }: { bins: Bin[] }) {
       <Histogram bins={bins} format={format} />
     </Card>
   );
-}
-
-function percentile(bins: Bin[], share: number): number {
-  const wanted = countOf(bins) * share;
-  return bins.find((_, index) => countOf(bins.slice(0, index + 1)) >= wanted)?.value ?? 0;
-}
-
-function countOf(bins: Bin[]): number {
-  return bins.reduce((sum, { count }) => sum + count, 0);
 }
