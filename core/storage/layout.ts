@@ -69,6 +69,10 @@ export const JOB_KEYS = {
   lastTick: 'triggers/last-tick.json',
   lastDeploy: 'triggers/last-deploy.json',
   claim: (idempotencyKey: string): string => `triggers/claims/${sha256(idempotencyKey)}`,
+  /** Listing these gives the uploads that wait for their runs, oldest first. */
+  uploadQueue: 'triggers/uploads/',
+  queuedUpload: (time: string, idempotencyKey: string): string =>
+    `triggers/uploads/${time}_${sha256(idempotencyKey)}.json`,
   pipelineStartTime: (executionId: string): string => `triggers/occasions/${sha256(executionId)}`,
 
   /** Listing these markers gives the runs with the oldest content first. */
