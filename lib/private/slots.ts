@@ -13,12 +13,11 @@ import type { SlotSource } from '../../core/contracts/assembly';
 import { escapeSlots, slotMarker } from '../../core/contracts/slots';
 import { UserError } from '../../core/errors';
 import { isObject, type JsonObject } from '../../core/json';
+import { splitTokens } from './tokens';
 import { validationError } from './validation';
 
 export const COMPLETION_RESOURCE_TYPE = 'Custom::ChatCompletion';
 
-/** A string token, or a number token that was written into a string. */
-const TOKEN_IN_TEXT = /(\$\{Token\[[\w:._-]+\]\}|-1\.\d{10,16}e\+289)/;
 const SECURE_REFERENCE = /\{\{resolve:(secretsmanager|ssm-secure):/;
 
 interface Slot {
@@ -93,12 +92,8 @@ export class Slots {
   }
 
   private visitText(text: string): string {
-    return text
-      .split(TOKEN_IN_TEXT)
-      .map((piece, index) => {
-        const token = index % 2 === 1 && tokenBehind(piece.startsWith('$') ? piece : Number(piece));
-        return token ? this.marker(token, piece) : escapeSlots(piece);
-      })
+    return splitTokens(text)
+      .map((piece) => (typeof piece === 'string' ? escapeSlots(piece) : this.marker(piece, text)))
       .join('');
   }
 
