@@ -7,8 +7,10 @@ import { serve } from '../http';
 import { arn, FakeAws, HOME } from './fake-aws';
 import { FakeCodePipeline } from './fake-codepipeline';
 import { FakeLambda } from './fake-lambda';
+import { FakeMessaging } from './fake-messaging';
 import { FakeServices } from './fake-services';
 import { FakeStates } from './fake-states';
+import { record } from './recording';
 import { evaluate, inDependencyOrder } from './template';
 
 const MAX_REPLY_BYTES = 4096;
@@ -28,6 +30,8 @@ const NAMES = {
   'AWS::SecretsManager::Secret': (name, env) => [arn('secretsmanager', `secret:${name}-AbCdEf`, env)],
   'AWS::StepFunctions::StateMachine': (name, env) => [arn('states', `stateMachine:${name}`, env)],
   'AWS::SNS::Topic': (name, env) => [arn('sns', name, env)],
+  'AWS::SQS::Queue': (name, env, url) => [`${url}/${env.account}/${name}`, arn('sqs', name, env)],
+  'AWS::Logs::LogGroup': (name, env) => [name, arn('logs', `log-group:${name}:*`, env)],
 };
 
 /**
@@ -47,6 +51,7 @@ export class Cloud {
   readonly descriptions = new Map<string, any>();
   readonly lambda: FakeLambda;
   readonly states: FakeStates;
+  readonly messaging: FakeMessaging;
   readonly services: FakeServices;
   readonly codePipeline: FakeCodePipeline;
   /** By stack name: `{ account, region }`. */
@@ -58,8 +63,10 @@ export class Cloud {
   constructor(readonly aws: FakeAws) {
     this.lambda = new FakeLambda(aws.url);
     this.states = new FakeStates(this);
+    this.messaging = new FakeMessaging(this);
     this.services = new FakeServices(this);
     this.codePipeline = new FakeCodePipeline(this);
+    aws.policyOf = (resource) => this.policyOf(resource);
   }
 
   static async start() {
@@ -148,27 +155,28 @@ export class Cloud {
     this.stacks.delete(name);
   }
 
-  /** The deployed resources of a type, in every stack. */
-  resources(type) {
+  /** The deployed resources of a type, or of all types, in every stack. */
+  resources(type?) {
     return [...this.stacks.values()]
       .flatMap((resources) => [...resources.values()])
-      .filter((each) => each.type === type);
+      .filter((each) => !type || each.type === type);
   }
 
   invoke(functionArn, event) {
     const { ref, properties, env } = this.resources('AWS::Lambda::Function').find((each) =>
       functionArn.startsWith(each.arn),
     );
-    const { Code, Handler: handler, Role, Environment, Timeout } = properties;
+    const { Code, Handler: handler, Role, Environment, Timeout, MemorySize = '128' } = properties;
     const code = this.assets.get(Code.S3Key);
     const role = Role.split('/').at(-1);
+    this.noteLogging(role, properties.LoggingConfig?.LogGroup);
     return this.lambda.invoke(
       {
         name: ref,
         code,
         handler,
         role,
-        environment: { ...Environment?.Variables, AWS_REGION: env.region },
+        environment: { ...Environment?.Variables, AWS_REGION: env.region, AWS_LAMBDA_FUNCTION_MEMORY_SIZE: MemorySize },
         timeoutSeconds: Timeout,
       },
       event,
@@ -193,6 +201,29 @@ export class Cloud {
       throw new Error('Invalid response object');
     }
     return reply;
+  }
+
+  /** Lambda writes a function's logs under its role, and drops them silently where that may not. */
+  private noteLogging(role, logGroup) {
+    const group = this.resources('AWS::Logs::LogGroup').find(({ ref }) => ref === logGroup);
+    if (!group) return;
+    const { note } = this.aws.caller(role);
+    for (const action of ['logs:CreateLogStream', 'logs:PutLogEvents'])
+      note(action, group.arn.replace(/\*$/, 'log-stream:sandbox'), {}, true);
+    const context = { 'kms:ViaService': `logs.${group.env.region}.amazonaws.com` };
+    if (group.properties.KmsKeyId) note('kms:GenerateDataKey', group.properties.KmsKeyId, context, true);
+  }
+
+  private policyOf(resource) {
+    const all = this.resources();
+    const target = all.find((each) => each.arn === resource.replace(/^(arn:aws:s3:::[^/]+).*/, '$1'));
+    if (!target) return undefined;
+    const attached = all.find(
+      ({ type, properties: { Bucket, Topics, Queues } }) =>
+        type.endsWith('Policy') && [Bucket, Topics, Queues].flat().includes(target.ref),
+    );
+    const { KeyPolicy, AssumeRolePolicyDocument } = target.properties;
+    return KeyPolicy ?? AssumeRolePolicyDocument ?? attached?.properties.PolicyDocument;
   }
 
   private publish(stack) {
@@ -228,7 +259,8 @@ export class Cloud {
       },
       attribute(id, attribute) {
         const { data, arn: ownArn, name } = resource(id);
-        if (!data) return attribute.endsWith('Arn') ? ownArn : attribute === 'Name' ? name : `${name}.${attribute}`;
+        if (!data)
+          return attribute.endsWith('Arn') ? ownArn : attribute.endsWith('Name') ? name : `${name}.${attribute}`;
         if (!(attribute in data)) throw new Error(`Vendor response doesn't contain ${attribute} attribute`);
         return data[attribute];
       },
@@ -243,14 +275,21 @@ export class Cloud {
       properties.Name ??
       properties.StateMachineName ??
       properties.FunctionName ??
+      properties.TopicName ??
+      properties.QueueName ??
       properties.RoleName;
     const env = this.envs.get(stackName);
-    const name = stated ?? `${stackName}-${id.slice(-40)}-${this.generations.get(stackName)}`;
-    const [ref, ownArn = ref] = NAMES[type]?.(name, env) ?? [name, arn(type.split('::')[1].toLowerCase(), name, env)];
+    const suffix = (properties.FifoQueue ?? properties.FifoTopic) === 'true' ? '.fifo' : '';
+    const name = stated ?? `${stackName}-${id.slice(-40)}-${this.generations.get(stackName)}${suffix}`;
+    const [ref, ownArn = ref] = NAMES[type]?.(name, env, this.aws.url) ?? [
+      name,
+      arn(type.split('::')[1].toLowerCase(), name, env),
+    ];
     const resource = { id, type, name, env, ref: old?.ref ?? ref, arn: ownArn, properties, data: undefined };
     resources.set(id, resource);
     this.aws.owners.set(ref, env.account);
     this.attachPolicies();
+    if (properties.DefinitionString) record('machine', { definition: JSON.parse(properties.DefinitionString) });
     const [encryption] = properties.BucketEncryption?.ServerSideEncryptionConfiguration ?? [];
     if (encryption) this.aws.s3.keys.set(ref, encryption.ServerSideEncryptionByDefault.KMSMasterKeyID);
     if (!type.startsWith('Custom::Chat') && !type.startsWith('Custom::Completion')) return;

@@ -1,7 +1,8 @@
 import { serve } from '../http';
 import { AwsError } from './aws-error';
 import { FakeS3 } from './fake-s3';
-import { allows } from './iam';
+import { allows, trusts } from './iam';
+import { isRecording, record } from './recording';
 
 const ACCOUNT = '123456789012';
 export const REGION = 'us-east-1';
@@ -29,6 +30,8 @@ export class FakeAws {
   readonly restServices: Record<string, any> = {};
   /** Runs before each request; it may throw an AwsError or never return. */
   intercept: any;
+  /** The policy of a deployed bucket, key, topic or queue, or a role's trust policy, by an ARN. */
+  policyOf = (_resource): any => undefined;
   url = '';
   close = () => {};
 
@@ -39,13 +42,25 @@ export class FakeAws {
 
   caller(role, region?) {
     const account = this.owners.get(role) ?? ACCOUNT;
+    const ownerOf = (resource) => {
+      const [, , , , itsAccount, name = ''] = resource.split(':');
+      return itsAccount || this.owners.get(name.split('/')[0]) || account;
+    };
     const reaches = (resource) => {
-      const [, , service, itsRegion, itsAccount, name = ''] = resource.split(':');
-      if (service === 'iam') return true;
-      const owner = itsAccount || this.owners.get(name.split('/')[0]) || account;
-      return owner === account && (!region || !itsRegion || itsRegion === region);
+      const [, , service, itsRegion] = resource.split(':');
+      return service === 'iam' || (ownerOf(resource) === account && (!region || !itsRegion || itsRegion === region));
+    };
+    /** Notes a call for the independent simulator, which must agree on whether it is allowed. */
+    const note = (action, resource, context, isAllowed) => {
+      const statements = this.roles.get(role);
+      if (!isRecording || !statements) return;
+      const policy = this.policyOf(resource);
+      const allowed = isAllowed && (action !== 'sts:AssumeRole' || !policy || trusts(policy, { account, role }));
+      const call = { role, account, action, resource, owner: ownerOf(resource), context };
+      record('call', { ...call, allowed, statements, policy });
     };
     return {
+      note,
       role,
       account,
       region: region ?? REGION,
@@ -53,6 +68,7 @@ export class FakeAws {
         const allowed =
           role === 'test' || (reaches(resource) && allows(this.roles.get(role) ?? [], action, resource, context));
         this.calls.push({ role, action, resource, allowed });
+        if (reaches(resource)) note(action, resource, context, allowed);
         if (!allowed) throw new AwsError(403, 'AccessDenied', `${role} may not ${action} on ${resource}`);
       },
     };

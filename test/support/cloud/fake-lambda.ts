@@ -8,12 +8,18 @@ export class FakeLambda {
   /** Stands in for every function's timeout, so that tests can reach it. */
   timeoutMs?: number;
   clockAheadMs = 0;
+  /** How many functions may run at once. A new account has 10. */
+  concurrency = 1000;
+  invocations = 0;
   private readonly idle = new Map<string, any[]>();
   private readonly busy = new Set<any>();
 
   constructor(private readonly awsUrl: string) {}
 
   async invoke({ name, code, handler, role, environment, timeoutSeconds }, event) {
+    if (this.busy.size >= this.concurrency)
+      throw Object.assign(new Error('Rate Exceeded.'), { name: 'Lambda.TooManyRequestsException' });
+    this.invocations++;
     environment = { ...environment, CLOCK_AHEAD_MS: this.clockAheadMs };
     const pool = JSON.stringify([code, role, environment]);
     const sandbox = this.idle.get(pool)?.pop() ?? this.start(join(code, handler), { name, role, environment });

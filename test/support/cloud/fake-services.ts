@@ -1,35 +1,34 @@
+import { randomUUID } from 'node:crypto';
 import { AwsError } from './aws-error';
+import { matches, targetInput } from './event-rules';
 import { arn } from './fake-aws';
 import { trusts } from './iam';
 
-function matches(pattern, value) {
-  if (!Array.isArray(pattern)) return Object.entries(pattern).every(([key, inner]) => matches(inner, value?.[key]));
-  return pattern.some((wanted) =>
-    [value].flat().some((each) => (wanted.prefix ? each?.startsWith(wanted.prefix) : each === wanted)),
-  );
-}
+/** Events give their time to the second. */
+const now = () => new Date().toISOString().replace(/\.\d+/, '');
 
-/** Our own EventBridge, Scheduler, SNS, SSM, STS and DescribeStacks, over the resources that a Cloud has deployed. */
+/** Our own EventBridge, Scheduler, SSM, STS and DescribeStacks, over the resources that a Cloud has deployed. */
 export class FakeServices {
   readonly events: any[] = [];
-  readonly messages: any[] = [];
+  /** What topics took, and what queues took. */
+  readonly messages: any[];
+  readonly queued: any[];
   readonly parameters = new Map<string, string>();
   private sequencer = 0;
 
   constructor(private readonly cloud) {
+    ({ published: this.messages, queued: this.queued } = cloud.messaging);
     const parameterArn = (name, caller) => arn('ssm', `parameter/${name.replace(/^\//, '')}`, caller);
     Object.assign(cloud.aws.operations, {
       PutEvents: ({ Entries }, caller) => {
         for (const { Source: source, DetailType, Resources: resources, Detail } of Entries) {
-          caller.demand('events:PutEvents', arn('events', 'event-bus/default', caller), { 'events:source': source });
+          caller.demand('events:PutEvents', arn('events', 'event-bus/default', caller), {
+            'events:source': [source],
+            'events:detail-type': [DetailType],
+          });
           this.emit({ source, 'detail-type': DetailType, resources, detail: JSON.parse(Detail) });
         }
         return { FailedEntryCount: 0 };
-      },
-      Publish: (message, caller) => {
-        caller.demand('sns:Publish', message.TopicArn);
-        if (/^.{100}|\p{Cc}/su.test(message.Subject ?? '')) throw new AwsError(400, 'InvalidParameter', 'Subject');
-        this.messages.push(message);
       },
       PutParameter: ({ Name, Value }, caller) => {
         caller.demand('ssm:PutParameter', parameterArn(Name, caller));
@@ -71,28 +70,32 @@ export class FakeServices {
   }
 
   /** Sends an event to the enabled rules that match it, and notes which did. */
-  emit(event) {
+  emit(fields) {
+    const event = { version: '0', id: randomUUID(), time: now(), ...fields };
     const rules = this.enabled('AWS::Events::Rule').filter(
       ({ properties }) => properties.EventPattern && matches(properties.EventPattern, event),
     );
     this.events.push({ ...event, rules: rules.map(({ id }) => id) });
-    for (const { Arn, RoleArn } of rules.flatMap(({ properties }) => properties.Targets ?? [])) {
-      if (Arn.includes(':stateMachine:')) this.startAs(RoleArn, Arn, event);
+    for (const target of rules.flatMap(({ properties }) => properties.Targets ?? [])) {
+      if (target.Arn.includes(':stateMachine:')) this.startAs(target.RoleArn, target.Arn, targetInput(target, event));
     }
+    return event;
   }
 
   /** Puts an object and returns the event that S3 then sends. */
   upload(bucket, key, body, versionId?) {
     const object = {
       key,
-      etag: this.cloud.aws.s3.put(`${bucket}/${key}`, body),
+      etag: this.cloud.aws.s3.put(`${bucket}/${key}`, body).replaceAll('"', ''),
       sequencer: String(++this.sequencer),
       'version-id': versionId,
     };
     this.cloud.aws.s3.versions.set(versionId, this.cloud.aws.s3.objects.get(`${bucket}/${key}`));
-    const event = { source: 'aws.s3', 'detail-type': 'Object Created', detail: { bucket: { name: bucket }, object } };
-    this.emit(event);
-    return event;
+    return this.emit({
+      source: 'aws.s3',
+      'detail-type': 'Object Created',
+      detail: { bucket: { name: bucket }, object },
+    });
   }
 
   /** Fires every enabled schedule as for this time. */
@@ -108,8 +111,8 @@ export class FakeServices {
   /** Fires every enabled rule that runs on a rate. */
   async fireRateRules() {
     for (const { properties } of this.enabled('AWS::Events::Rule')) {
-      for (const { Arn, Input } of properties.ScheduleExpression ? properties.Targets : [])
-        await this.cloud.invoke(Arn, JSON.parse(Input));
+      for (const target of properties.ScheduleExpression ? properties.Targets : [])
+        await this.cloud.invoke(target.Arn, targetInput(target, { source: 'aws.events', time: now() }));
     }
   }
 

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AwsError } from './aws-error';
+import { TokenBucket } from './token-bucket';
 
 const MAX_STATE_BYTES = 256 * 1024;
 const MAX_HISTORY_EVENTS = 25_000;
@@ -29,13 +30,23 @@ function parameters(template, data, context) {
 const place = (path = '$', data, result) =>
   path === null ? data : path === '$' ? result : { ...data, [path.slice(2)]: result };
 
-/** Our own Step Functions, for the JSONPath states that jobs use. It holds states to the documented limits. */
+/** Our own Step Functions, for the JSONPath states that jobs use. It holds to the documented limits and quotas. */
 export class FakeStates {
   /** By ARN. */
   readonly executions = new Map<string, any>();
   /** Seconds of every Wait state that was not zero. */
   readonly waits: number[] = [];
   largestStateBytes = 0;
+  /** What is billed: each state that is entered, and each retry. */
+  transitions = 0;
+  /** An account's default quotas in us-east-1. A throttled transition is only delayed. */
+  readonly quotas = {
+    DescribeExecution: new TokenBucket(300, 15),
+    StartExecution: new TokenBucket(1300, 300),
+    StopExecution: new TokenBucket(1000, 200),
+    StateTransition: new TokenBucket(5000, 5000),
+  };
+  throttledCalls = 0;
   /** How long a second of a retry's interval lasts. Wait states last their real time, as handlers read the clock. */
   retrySecondMs = 20;
   /** Runs before each task with its payload; it may throw, as Lambda does when it throttles. */
@@ -46,11 +57,13 @@ export class FakeStates {
     Object.assign(cloud.aws.operations, {
       StartExecution: ({ stateMachineArn, name, input }, caller) => {
         caller.demand('states:StartExecution', stateMachineArn);
+        this.meter('StartExecution');
         const { executionArn, startDate } = this.start(stateMachineArn, JSON.parse(input ?? '{}'), name);
         return { executionArn, startDate };
       },
       DescribeExecution: ({ executionArn }, caller) => {
         caller.demand('states:DescribeExecution', executionArn);
+        this.meter('DescribeExecution');
         const execution = this.executions.get(executionArn);
         if (!execution) throw new AwsError(400, 'ExecutionDoesNotExist');
         const { status, error, cause, input, output, startDate, stateMachineArn } = execution;
@@ -67,6 +80,7 @@ export class FakeStates {
       },
       StopExecution: ({ executionArn }, caller) => {
         caller.demand('states:StopExecution', executionArn);
+        this.meter('StopExecution');
         this.stop(executionArn);
       },
     });
@@ -112,6 +126,17 @@ export class FakeStates {
     for (const execution of this.executions.values()) if (execution.status === 'RUNNING') execution.status = 'ABORTED';
   }
 
+  private meter(operation) {
+    if (this.quotas[operation].take()) return;
+    this.throttledCalls++;
+    throw new AwsError(400, 'ThrottlingException', 'Rate exceeded');
+  }
+
+  private async transition() {
+    while (!this.quotas.StateTransition.take()) await sleep(10);
+    this.transitions++;
+  }
+
   private end(execution, outcome) {
     if (execution.status === 'RUNNING') this.onStatusChange?.(Object.assign(execution, outcome));
     return execution;
@@ -124,6 +149,7 @@ export class FakeStates {
       scope.execution.status === 'RUNNING' && !scope.isCancelled?.();
       events += EVENTS_PER_STATE
     ) {
+      await this.transition();
       const state = States[name];
       const bytes = Buffer.byteLength(JSON.stringify(data));
       this.largestStateBytes = Math.max(this.largestStateBytes, bytes);
@@ -163,9 +189,12 @@ export class FakeStates {
       } catch (error) {
         const retrier: any = Retry.find((each) => handles(each, error));
         const count = retries.get(retrier) ?? 0;
-        if (!retrier || count >= retrier.MaxAttempts || execution.status !== 'RUNNING') throw error;
+        if (!retrier || count >= (retrier.MaxAttempts ?? 3) || execution.status !== 'RUNNING') throw error;
         retries.set(retrier, count + 1);
-        await sleep(retrier.IntervalSeconds * retrier.BackoffRate ** count * this.retrySecondMs);
+        const { IntervalSeconds = 1, BackoffRate = 2, MaxDelaySeconds = Infinity, JitterStrategy } = retrier;
+        const seconds = Math.min(MaxDelaySeconds, IntervalSeconds * BackoffRate ** count);
+        await sleep(seconds * (JitterStrategy === 'FULL' ? Math.random() : 1) * this.retrySecondMs);
+        await this.transition();
       }
     }
   }

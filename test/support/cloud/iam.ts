@@ -1,6 +1,7 @@
+const OPERATOR = /^(?:(ForAllValues|ForAnyValue):)?((?:String|Arn)(?:Like|Equals)|Null)(IfExists)?$/;
 const list = (value) => [value ?? []].flat();
 
-function like(pattern, text) {
+export function like(pattern, text) {
   const source = pattern
     .replace(/[.+^${}()|[\]\\]/g, '\\$&')
     .replaceAll('*', '.*')
@@ -11,9 +12,13 @@ function like(pattern, text) {
 function conditionsHold(conditions = {}, context) {
   return Object.entries<any>(conditions).every(([operator, tests]) =>
     Object.entries(tests).every(([key, patterns]) => {
-      if (!/^(String|Arn)(Like|Equals)(IfExists)?$/.test(operator)) throw new Error(`Cannot evaluate ${operator}`);
-      if (context[key] === undefined) return operator.endsWith('IfExists');
-      return list(patterns).some((pattern) => like(pattern, context[key]));
+      const [, set, test, ifExists] = OPERATOR.exec(operator) ?? [];
+      if (!test) throw new Error(`Cannot evaluate ${operator}`);
+      if (test === 'Null') return String(context[key] === undefined) === patterns;
+      if (context[key] === undefined) return Boolean(ifExists) || set === 'ForAllValues';
+      const fits = (value) =>
+        list(patterns).some((pattern) => (test === 'StringEquals' ? pattern === value : like(pattern, value)));
+      return set === 'ForAllValues' ? list(context[key]).every(fits) : list(context[key]).some(fits);
     }),
   );
 }
