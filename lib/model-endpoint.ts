@@ -18,7 +18,7 @@ import {
   SapModelFamily,
 } from './endpoint-options';
 import { grantBedrock } from './private/bedrock-grants';
-import { grantReadSecret, secretId } from './private/grants';
+import { combine, grantReadSecret, secretId } from './private/grants';
 
 /** The bundle is repeated in the template for each completion. */
 const MAX_CA_BUNDLE = 16 * 1024;
@@ -27,7 +27,7 @@ const MAX_CA_BUNDLE = 16 * 1024;
 interface Kind {
   readonly secrets?: (secretsmanager.ISecret | undefined)[];
   spec(scope: IConstruct): EndpointSpec;
-  grant?(grantee: iam.IGrantable, model?: string): void;
+  grant?(grantee: iam.IGrantable, model?: string): iam.Grant;
 }
 
 /** Where a model is called, and with what credentials. */
@@ -114,12 +114,13 @@ export class ModelEndpoint {
    * Allows calling the endpoint: reading its secrets, and on Bedrock invoking a model.
    * @param model a Bedrock model's id, profile or ARN; without one, every model is allowed
    */
-  public grantInvoke(grantee: iam.IGrantable, model?: string): void {
+  public grantInvoke(grantee: iam.IGrantable, model?: string): iam.Grant {
     const { secretHeaders = {}, proxy, secretEncryptionKey } = this.options;
-    for (const secret of [...(this.kind.secrets ?? []), ...Object.values(secretHeaders), proxy?.credentials]) {
-      if (secret) grantReadSecret(grantee, secret, secretEncryptionKey);
-    }
-    this.kind.grant?.(grantee, model);
+    const secrets = [...(this.kind.secrets ?? []), ...Object.values(secretHeaders), proxy?.credentials];
+    return combine(grantee, [
+      ...secrets.map((secret) => secret && grantReadSecret(grantee, secret, secretEncryptionKey)),
+      this.kind.grant?.(grantee, model),
+    ]);
   }
 
   /** @internal */

@@ -1,4 +1,4 @@
-import { Aws, Stack, Token } from 'aws-cdk-lib';
+import { Stack, Token } from 'aws-cdk-lib';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import type * as kms from 'aws-cdk-lib/aws-kms';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
@@ -14,13 +14,21 @@ export function allow(grantee: iam.IGrantable, actions: string[], resources: str
   return iam.Grant.addToPrincipal({ grantee, actions, resourceArns: resources, conditions: conditions as never });
 }
 
+/** One grant that stands for all of these, so that a caller can depend on it. */
+export function combine(grantee: iam.IGrantable, grants: (iam.Grant | undefined)[]): iam.Grant {
+  const [first = iam.Grant.drop(grantee, 'Nothing needs a grant'), ...others] = grants.filter((grant) => !!grant);
+  return others.reduce((all, grant) => all.combine(grant), first);
+}
+
 export function grantReadSecret(
   grantee: iam.IGrantable,
   secret: secretsmanager.ISecret,
   key: kms.IKey | undefined = secret.encryptionKey,
-): void {
-  allow(grantee, ['secretsmanager:GetSecretValue'], [secret.secretFullArn ?? `${secret.secretArn}-??????`]);
-  if (key) grantKey(grantee, key, 'secretsmanager', ['kms:Decrypt']);
+): iam.Grant {
+  return combine(grantee, [
+    allow(grantee, ['secretsmanager:GetSecretValue'], [secret.secretFullArn ?? `${secret.secretArn}-??????`]),
+    key && grantKey(grantee, key, 'secretsmanager', ['kms:Decrypt']),
+  ]);
 }
 
 /** A partial ARN fails for a name such as `openai-apikey`, so it is used only across accounts or Regions. */
@@ -33,8 +41,9 @@ export function secretId(scope: IConstruct, secret: secretsmanager.ISecret): str
 
 export function grantPrefix(grantee: iam.IGrantable, bucket: s3.IBucket, prefix: string, actions: string[]): iam.Grant {
   // Without ListBucket a missing object reads as 403, not 404; that check may carry no prefix.
-  allow(grantee, ['s3:ListBucket'], [bucket.bucketArn], { StringLikeIfExists: { 's3:prefix': `${prefix}*` } });
-  return grantObjects(grantee, bucket, prefix, actions);
+  const conditions = { StringLikeIfExists: { 's3:prefix': `${prefix}*` } };
+  const list = allow(grantee, ['s3:ListBucket'], [bucket.bucketArn], conditions);
+  return list.combine(grantObjects(grantee, bucket, prefix, actions));
 }
 
 /** Like `grantPrefix`, without permission to list the objects. */
@@ -44,15 +53,31 @@ export function grantObjects(
   prefix: string,
   actions: string[],
 ): iam.Grant {
-  if (bucket.encryptionKey) {
-    const writes = actions.includes('s3:PutObject');
-    grantKey(grantee, bucket.encryptionKey, 's3', ['kms:Decrypt', ...(writes ? ['kms:GenerateDataKey'] : [])]);
-  }
-  return allow(grantee, actions, [bucket.arnForObjects(`${prefix}*`)]);
+  const keyActions = ['kms:Decrypt', ...(actions.includes('s3:PutObject') ? ['kms:GenerateDataKey'] : [])];
+  return combine(grantee, [
+    bucket.encryptionKey && grantKey(grantee, bucket.encryptionKey, 's3', keyActions),
+    allow(grantee, actions, [bucket.arnForObjects(`${prefix}*`)]),
+  ]);
 }
 
-function grantKey(grantee: iam.IGrantable, key: kms.IKey, service: string, actions: string[]): void {
-  allow(grantee, actions, [key.keyArn], { StringLike: { 'kms:ViaService': `${service}.*.${Aws.URL_SUFFIX}` } });
+/** Allows using a key through one service. */
+export function grantKey(grantee: iam.IGrantable, key: kms.IKey, service: string, actions: string[]): iam.Grant {
+  // These names end in amazonaws.com in every partition, China's too.
+  const conditions = { StringLike: { 'kms:ViaService': `${service}.*.amazonaws.com` } };
+  const target = targetOf(key);
+  if (target) return allow(grantee, actions, [target.keyArn], conditions);
+  const anyKey = Stack.of(key).formatArn({ service: 'kms', resource: 'key', resourceName: '*' });
+  const byAlias = { 'ForAnyValue:StringEquals': { 'kms:ResourceAliases': (key as kms.IAlias).aliasName } };
+  return allow(grantee, actions, [anyKey], { ...conditions, ...byAlias });
+}
+
+/** IAM ignores an alias's ARN. An alias that was imported by name does not know its key, and throws when asked. */
+function targetOf(key: kms.IKey): kms.IKey | undefined {
+  try {
+    return (key as Partial<kms.IAlias>).aliasTargetKey ?? key;
+  } catch {
+    return undefined;
+  }
 }
 
 /** The part of a key's template that no run can change. */
