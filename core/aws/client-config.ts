@@ -1,2 +1,3 @@
-/** By default the AWS SDK waits for ever on a silent connection. */
-export const CLIENT_CONFIG = { maxAttempts: 6, requestHandler: { connectionTimeout: 5000, socketTimeout: 30_000 } };
+import { AWS_TIMEOUTS } from '../providers/http/aws-timeouts';
+
+export const CLIENT_CONFIG = { maxAttempts: 6, requestHandler: AWS_TIMEOUTS };
