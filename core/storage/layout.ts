@@ -7,6 +7,8 @@ import { baseUrlOf } from '../providers/endpoints/endpoint';
 import type { EndpointSpec } from '../providers/endpoints/spec';
 
 export const COMPLETIONS_PREFIX = 'completions/';
+/** In the CDK's bootstrap bucket: the refusals of gates that failed a stack's first deploy. */
+export const REJECTIONS_ROOT = 'chat-completions/';
 export const RUNS_PREFIX = 'runs/';
 /** The pipelines' part of a job's inbox. Each folder's name starts with its time, by which the job clears it. */
 export const PIPELINE_INBOX = `${INBOX_PREFIX}pipelines/`;
@@ -20,6 +22,11 @@ export function ledgerFolder(name: string): string {
 
 export function jobRoot(name: string): string {
   return `jobs/${ledgerFolder(name)}/`;
+}
+
+/** A provider keeps each stack's completions apart. The stack's id is left out, so that answers outlive the stack. */
+export function stackRoot(account: string, region: string, stackName: string): string {
+  return `stacks/${account}/${region}/${stackName}/`;
 }
 
 /** Where runs with no job go. Endpoints share no answers, so runs on different ones need not wait for each other. */
@@ -40,6 +47,9 @@ export class CompletionKeys {
   public readonly lock = (key: string): string => `${this.folder}locks/${key}/`;
   public readonly failure = (event: string, key: string): string =>
     `${this.folder}events/${sha256(`${event} ${key}`)}.json`;
+  public readonly lastUsed = (): string => `${this.folder}last-used/key.json`;
+  public readonly standIn = (key: string): string => `${this.folder}stand-ins/${key}.json`;
+  public readonly rejection = (subject: string): string => `${this.folder}rejected/${sha256(subject)}.json`;
   public readonly passedGate = (subject: string): string => `${this.folder}passed/${sha256(subject)}.json`;
 }
 

@@ -3,7 +3,7 @@ import { priceOf } from '../../providers/prices/lookup';
 import type { Price } from '../../providers/prices/rates';
 import { type Bill, NOTHING } from '../../providers/prices/spend';
 import type { Completion } from '../../providers/replies/answer';
-import { NoAnswerError } from '../../providers/replies/failures';
+import { type Failure, NoAnswerError } from '../../providers/replies/failures';
 import type { ChatRequest } from '../../request/schema';
 import type { AnsweringSpec, Origin } from '../../storage/origin';
 import { answerTask, originOf } from '../tasks/answer';
@@ -37,12 +37,14 @@ export async function ask(
   const running = new RunningTask(answerTask(callOf(request), spec));
   const unstarted = [running];
   let last: Try | undefined;
+  let lastError: Failure | undefined;
   const source = {
     isDone: false,
     next: () => unstarted.pop(),
     onTry(_: unknown, tried: Try) {
       source.isDone = tried.next === 'done';
       last = tried;
+      if (tried.outcome.failure && tried.outcome.failure.code !== 'timed_out') lastError = tried.outcome.failure;
       if (tried.charge.bill) onBill(tried.charge.bill);
     },
   };
@@ -67,7 +69,8 @@ export async function ask(
   if (answer && last) return { reply: answer.completion, origin: originOf(spec, last.call, answer) };
   if (ending.kind === 'stopped') throw new UserError('The call was aborted', { code: 'aborted' });
   if (!failure || (isTransient(failure) && Date.now() >= deadline - 10)) {
-    const summary = `No answer within ${Math.ceil(totalMs / 1000)} s; raise timeout or lower MaxTokens`;
+    const cause = lastError ? `. The last error: ${lastError.summary}` : '';
+    const summary = `No answer within ${Math.ceil(totalMs / 1000)} s; raise timeout or lower MaxTokens${cause}`;
     throw new NoAnswerError({ code: 'timed_out', summary });
   }
   if (ending.kind !== 'paused') throw new NoAnswerError(failure);
