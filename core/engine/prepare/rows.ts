@@ -31,6 +31,8 @@ export interface PreparedRow {
   readonly rendered?: RowRequest;
   /** Its values, where it could be read. */
   readonly values?: JsonObject;
+  /** The ids of the rows that it was made from, where that is not just its own: a group's, or an earlier job's. */
+  readonly members?: string[];
   /** Set where the id is a value of the row, which another row might have too. */
   readonly idPlace?: Pick<Row, 'file' | 'line'>;
 }
