@@ -1,5 +1,6 @@
 import { stateMachineOf } from '../../contracts/steps';
 import { JobFiles } from '../../storage/job-files';
+import { hasLeaseEnded, type LeaseHolder } from '../../storage/lease';
 import type { Holder } from '../../storage/records/job';
 import type { JobPorts } from './ports';
 
@@ -18,7 +19,10 @@ export async function activeRun(ports: JobPorts): Promise<string | undefined> {
   return lock && !lock.released && !(await hasEnded(lock.holder, ports)) ? lock.holder.run : undefined;
 }
 
-async function hasEnded({ execution }: Holder, ports: JobPorts): Promise<boolean> {
+/** The command line holds the lock by a lease. */
+async function hasEnded(holder: Holder | LeaseHolder, ports: JobPorts): Promise<boolean> {
+  if ('until' in holder) return hasLeaseEnded(holder);
+  const { execution } = holder;
   const { stateMachine } = await new JobFiles(ports.store).readDeployed();
   // A state machine that was replaced took its executions with it.
   return stateMachineOf(execution) !== stateMachine || !(await ports.isRunning(execution));
