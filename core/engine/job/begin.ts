@@ -1,7 +1,7 @@
 import type { JobSpec } from '../../contracts/job';
 import { newRunId, runSuffixOf } from '../../contracts/run-id';
 import type { StartInput } from '../../contracts/start-input';
-import type { Cursor, Execution } from '../../contracts/steps';
+import { type Cursor, type Execution, stateMachineOf } from '../../contracts/steps';
 import { toScheduledTime } from '../../contracts/variables';
 import { isObject, parseJson } from '../../json';
 import { tighter } from '../../providers/prices/spend';
@@ -18,8 +18,7 @@ interface AbortEvent {
 
 /** Decides whether the execution runs, waits for the job's lock, and records what the run is asked to do. */
 export async function begin(execution: Execution, raw: unknown, ports: JobPorts): Promise<Cursor> {
-  if (isObject(raw) && raw.source === 'aws.states')
-    return finishAborted(execution, raw as unknown as AbortEvent, ports);
+  if (isOwnAbort(raw, execution)) return finishAborted(execution, raw, ports);
   const job = new JobFiles(ports.store);
   const deployed = await job.readDeployed();
   const admission = await admit(deployed, execution, raw, ports);
@@ -46,7 +45,7 @@ export function firstRequest(job: JobSpec, input: StartInput, { arn, startTime }
   return { version: 2, job, input, scheduledTime, execution: arn, attempt: 1 };
 }
 
-/** A run that keeps its rows takes only the limits from the job as it is now, and one that starts over takes all. */
+/** A run that keeps its rows takes only the limits and deliveries from the job as it is now, and one that starts over takes all. */
 async function nextAttempt(
   run: JobRun,
   earlier: RunRequest,
@@ -54,11 +53,16 @@ async function nextAttempt(
   { arn }: Execution,
 ): Promise<RunRequest> {
   const { job, input, attempt } = earlier;
-  const { monthlyBudget } = present;
+  const { monthlyBudget, deliveries } = present;
   const { budget, tolerance } = present.run;
   const keepsRows = await reopen(run, tighter(budget, monthlyBudget ?? {}), job.dataset !== undefined && !input.fresh);
-  const withLimits = { ...job, monthlyBudget, run: { ...job.run, budget, tolerance } };
+  const withLimits = { ...job, monthlyBudget, deliveries, run: { ...job.run, budget, tolerance } };
   return { ...earlier, execution: arn, attempt: attempt + 1, job: keepsRows ? withLimits : present };
+}
+
+function isOwnAbort(raw: unknown, { arn }: Execution): raw is AbortEvent {
+  if (!isObject(raw) || raw.source !== 'aws.states' || !isObject(raw.detail)) return false;
+  return raw.detail.status === 'ABORTED' && raw.detail.stateMachineArn === stateMachineOf(arn);
 }
 
 /** StopExecution skips the machine's Catch, so a second execution stops the first's lanes and writes its results. */
