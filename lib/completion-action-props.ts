@@ -3,12 +3,12 @@ import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type * as kms from 'aws-cdk-lib/aws-kms';
 import type * as logs from 'aws-cdk-lib/aws-logs';
-import type { CompletionJob } from './completion-job';
+import type { ICompletionJob } from './completion-job-base';
 
 /** What a `CompletionAction` and a `CompletionStep` have in common. The settings are for their function, not the job's. */
 export interface PipelineRunOptions {
   /** The job to run. It may be in another stack, Stage, account or Region. */
-  readonly job: CompletionJob;
+  readonly job: ICompletionJob;
 
   /**
    * The run's variables. Text of any length arrives unchanged; pipeline variables and deploy-time values in it
@@ -28,6 +28,12 @@ export interface PipelineRunOptions {
    * @default RetentionDays.ONE_MONTH
    */
   readonly logRetention?: logs.RetentionDays;
+
+  /**
+   * The function's memory in MB, from 512 to 10,240. It holds up to three copies of an input artifact.
+   * @default 2048
+   */
+  readonly memorySize?: number;
 
   /**
    * The permissions boundary of the function's role.

@@ -3,6 +3,7 @@ import type * as scheduler from 'aws-cdk-lib/aws-scheduler';
 import type * as sns from 'aws-cdk-lib/aws-sns';
 import type { Budget, ModelPrice, Tolerance } from './budget';
 import type { CompletionOptions } from './chat-completion';
+import type { ICompletionJob } from './completion-job-base';
 import type { Dataset } from './dataset';
 import type { Delivery } from './delivery';
 import type { InfrastructureOptions } from './infrastructure-options';
@@ -73,14 +74,47 @@ export interface BatchApiOptions {
   readonly deployment?: string;
 }
 
-/** Properties of a `CompletionJob`. Text in `properties` is a template over a row's columns and the run's variables. */
-export interface CompletionJobProps extends CompletionOptions, InfrastructureOptions {
+/** What a job asks about: its rows, and the variables in its templates. */
+export interface JobRowOptions {
   /**
    * The rows to ask about. A job with a dataset must state a `budget`.
    * @default - each run asks once, afresh
    */
   readonly dataset?: Dataset;
 
+  /**
+   * The column that names each row in the results. Its values must be unique. Set it to `''` to number the rows.
+   * @default - the column `id` where there is one; otherwise the row's number, or a document's path
+   */
+  readonly idColumn?: string;
+
+  /**
+   * Template variables, with the values that they have unless a run is given others.
+   * @default - only `scheduled_time`
+   */
+  readonly variables?: Record<string, string>;
+
+  /**
+   * Variables that each run must be given. Name them here, or they are taken for a dataset's columns.
+   * @default - with no dataset, every placeholder that nothing else fills
+   */
+  readonly requiredVariables?: string[];
+
+  /**
+   * Template variables that are read when a run starts.
+   * @default - none
+   */
+  readonly inputs?: Record<string, JobInput>;
+
+  /**
+   * Whether rows with identical requests share one answer, as they always do at a temperature of 0.
+   * @default false
+   */
+  readonly dedupe?: boolean;
+}
+
+/** What a job may spend, and how that is counted. */
+export interface JobSpendOptions {
   /**
    * The most that a run and its resumes may spend.
    * @default - no limit, for a job with no dataset
@@ -111,7 +145,10 @@ export interface CompletionJobProps extends CompletionOptions, InfrastructureOpt
    * @default - live calls
    */
   readonly batchApi?: BatchApiOptions;
+}
 
+/** What starts a job. */
+export interface JobTriggerOptions {
   /**
    * When to run. A rate schedule first runs after one interval.
    * @default - on no schedule
@@ -131,72 +168,20 @@ export interface CompletionJobProps extends CompletionOptions, InfrastructureOpt
   readonly runOnDeploy?: boolean;
 
   /**
-   * Set to false to pause the schedule, `runOnUpload` and `runOnDeploy`. The job can still be started.
+   * Run after each run of this other job that succeeds.
+   * @default - after no other job
+   */
+  readonly runAfter?: ICompletionJob;
+
+  /**
+   * Set to false to pause all of these triggers. The job can still be started.
    * @default true
    */
   readonly enabled?: boolean;
+}
 
-  /**
-   * Template variables, with the values that they have unless a run is given others.
-   * @default - only `scheduled_time`
-   */
-  readonly variables?: Record<string, string>;
-
-  /**
-   * Variables that each run must be given. Name them here, or they are taken for a dataset's columns.
-   * @default - with no dataset, every placeholder that nothing else fills
-   */
-  readonly requiredVariables?: string[];
-
-  /**
-   * Template variables that are read when a run starts.
-   * @default - none
-   */
-  readonly inputs?: Record<string, JobInput>;
-
-  /**
-   * The column that names each row in the results. Its values must be unique. Set it to `''` to number the rows.
-   * @default - the column `id` where there is one; otherwise the row's number, or a document's path
-   */
-  readonly idColumn?: string;
-
-  /**
-   * Input columns to repeat in the results, or `['*']` for all.
-   * @default - none
-   */
-  readonly carry?: string[];
-
-  /**
-   * The form of the result files.
-   * @default ResultFormat.FLAT
-   */
-  readonly resultFormat?: ResultFormat;
-
-  /**
-   * How many rows may be unreadable or fail.
-   * @default - none
-   */
-  readonly tolerance?: Tolerance;
-
-  /**
-   * Whether rows with identical requests share one answer, as they always do at a temperature of 0.
-   * @default false
-   */
-  readonly dedupe?: boolean;
-
-  /**
-   * Whether to send a row again that failed for its own reasons in two earlier runs. Otherwise it counts as failed
-   * until its request changes.
-   * @default false
-   */
-  readonly retryFailed?: boolean;
-
-  /**
-   * The share of rows, from 0 to 1, that must meet `expect`. A row with no answer does not.
-   * @default 1
-   */
-  readonly passRate?: number;
-
+/** How fast a job calls its model. */
+export interface JobCallOptions {
   /**
    * How many workers share the rows, the quota and the budget, from 1 to 32. One keeps 850 calls in flight.
    * @default 1
@@ -214,6 +199,55 @@ export interface CompletionJobProps extends CompletionOptions, InfrastructureOpt
    * @default Duration.minutes(5)
    */
   readonly timeout?: Duration;
+}
+
+/** When a run fails, and what becomes of its failed rows. */
+export interface JobFailureOptions {
+  /**
+   * How many rows may be unreadable or fail.
+   * @default - none
+   */
+  readonly tolerance?: Tolerance;
+
+  /**
+   * The share of rows, from 0 to 1, that must meet `expect`. A row with no answer does not.
+   * @default 1
+   */
+  readonly passRate?: number;
+
+  /**
+   * Whether to send a row again that failed for its own reasons in two earlier runs. Otherwise it counts as failed
+   * until its request changes.
+   * @default false
+   */
+  readonly retryFailed?: boolean;
+}
+
+/** What a job's results hold, where they go, and how long they are kept. */
+export interface JobResultOptions {
+  /**
+   * Input columns to repeat in the results, or `['*']` for all.
+   * @default - none
+   */
+  readonly carry?: string[];
+
+  /**
+   * The form of the result files.
+   * @default ResultFormat.FLAT
+   */
+  readonly resultFormat?: ResultFormat;
+
+  /**
+   * Where a job with no dataset sends its answer.
+   * @default - nowhere but its results
+   */
+  readonly deliverTo?: Delivery[];
+
+  /**
+   * Whether a run's HTML report shows prompts and answers.
+   * @default false
+   */
+  readonly reportShowsText?: boolean;
 
   /**
    * How far back to look for answers to reuse. The last complete run counts too, if it is one of the last 30.
@@ -227,13 +261,10 @@ export interface CompletionJobProps extends CompletionOptions, InfrastructureOpt
    * @default - results and answers are kept
    */
   readonly retention?: Duration;
+}
 
-  /**
-   * Where a job with no dataset sends its answer.
-   * @default - nowhere but its results
-   */
-  readonly deliverTo?: Delivery[];
-
+/** How a job is watched. */
+export interface JobMonitoringOptions {
   /**
    * Whether to alarm on a failed run, and on a scheduled run that never came.
    * @default true
@@ -242,19 +273,26 @@ export interface CompletionJobProps extends CompletionOptions, InfrastructureOpt
 
   /**
    * A topic to notify when an alarm fires.
-   * @default - nobody
+   * @default - the group's, or else nobody
    */
   readonly alarmTopic?: sns.ITopic;
 
   /**
    * Whether to add a CloudWatch dashboard of runs, rows, failures, throttling, tokens and dollars.
+   * A job in a group is on the group's dashboard instead.
    * @default false
    */
   readonly dashboard?: boolean;
-
-  /**
-   * Whether a run's HTML report shows prompts and answers.
-   * @default false
-   */
-  readonly reportShowsText?: boolean;
 }
+
+/** Properties of a `CompletionJob`. Text in `properties` is a template over a row's columns and the run's variables. */
+export interface CompletionJobProps
+  extends CompletionOptions,
+    JobRowOptions,
+    JobSpendOptions,
+    JobTriggerOptions,
+    JobCallOptions,
+    JobFailureOptions,
+    JobResultOptions,
+    JobMonitoringOptions,
+    InfrastructureOptions {}

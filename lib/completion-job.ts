@@ -1,46 +1,47 @@
 import { Annotations, CustomResource, Duration, Stack } from 'aws-cdk-lib';
-import * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
-import * as events from 'aws-cdk-lib/aws-events';
+import type * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
+import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as iam from 'aws-cdk-lib/aws-iam';
+import type * as logs from 'aws-cdk-lib/aws-logs';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
 import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
-import * as tasks from 'aws-cdk-lib/aws-stepfunctions-tasks';
-import { Construct } from 'constructs';
-import { EVENT_SOURCE, EVENT_TYPES, JOB_OUTPUTS, type JobSpec } from '../core/contracts/job';
-import { METRICS_NAMESPACE, type MetricName } from '../core/contracts/metrics';
+import type { Construct } from 'constructs';
+import { JOB_OUTPUTS } from '../core/contracts/job';
 import { RESOURCE_VERSION, templateJson } from '../core/contracts/resource';
-import { checkVariableNames, templatesOfJob } from '../core/contracts/variables';
-import type { ChatRequest } from '../core/request/schema';
+import { templatesOfJob } from '../core/contracts/variables';
 import { JOB_KEYS, jobRoot, RUNS_PREFIX } from '../core/storage/layout';
+import { CompletionJobBase, type ICompletionJob } from './completion-job-base';
 import type { CompletionJobProps } from './completion-job-props';
-import type { IResultsSource } from './job-input';
 import { ledgerName } from './private/declaration';
 import { allow, grantPrefix } from './private/grants';
 import { checkJob } from './private/job/checks';
-import { executionsOf, executionsPolicy, jobBucket, jobFunction, metricsName } from './private/job/infrastructure';
+import { JobHost } from './private/job/host';
+import { expireAfter } from './private/job/lifecycle';
+import { metricsName } from './private/job/metrics';
 import { addAlarms, addDashboard } from './private/job/monitoring';
 import { jobSpecOf } from './private/job/spec';
-import { jobStateMachine } from './private/job/state-machine';
-import { Triggers } from './private/job/triggers';
+import { addTriggers } from './private/job/triggers';
+import { markAsOurs } from './private/ownership';
 import { requestProperties, slotProperties } from './private/resource-properties';
+import { connectionsOf } from './private/resources';
 import { Slots } from './private/slots';
 import { StackOutputs } from './private/stack-outputs';
 import { onSynth, writeAssemblyEntry } from './private/synth';
 import { withConstructPath } from './private/validation';
 
-/** What one run is given. In a task, values may be JSONPath, such as `JsonPath.stringAt('$.text')`. */
-export interface RunOptions {
+/** Where a deployed job is. */
+export interface CompletionJobAttributes {
+  /** The job's `name`, or else its construct path, such as `Shop/Triage`. */
+  readonly name: string;
+  /** The ARN of its state machine. */
+  readonly stateMachineArn: string;
+  /** Its bucket. Import an encrypted one with its key, so that grants cover the key. */
+  readonly bucket: s3.IBucket;
   /**
-   * Values for the placeholders in the job's templates.
-   * @default - the job's own `variables`
+   * Whether it is in a `JobGroup`.
+   * @default false
    */
-  readonly variables?: Record<string, any>;
-
-  /**
-   * Another object or prefix under the dataset's prefix.
-   * @default - the dataset's own key
-   */
-  readonly key?: string;
+  readonly inGroup?: boolean;
 }
 
 /**
@@ -48,63 +49,74 @@ export interface RunOptions {
  *
  * It fills the provider's quota, keeps to its budget, gives every row a result, and never pays twice for an answer.
  */
-export class CompletionJob extends Construct implements IResultsSource {
-  /** An execution of this is a run. */
+export class CompletionJob extends CompletionJobBase implements iam.IGrantable, ec2.IConnectable {
+  /** Refers to a job that another app deploys, to start it, read its results or watch it. */
+  public static fromAttributes(scope: Construct, id: string, attributes: CompletionJobAttributes): ICompletionJob {
+    return new ImportedJob(scope, id, attributes);
+  }
+
+  public readonly jobName: string;
   public readonly stateMachine: sfn.IStateMachine;
-  /** Where the job stores its results and answers. */
+  public readonly inGroup: boolean;
   public readonly bucket: s3.IBucket;
-  /** Everything that the job stores is under this prefix of `bucket`. */
   public readonly prefix: string;
-  /** The s3:// address of the results, partitioned by `day` and `run`. */
-  public readonly resultsAddress: string;
+  public readonly definition?: Record<string, any>;
+  /** The role that calls the model and reads the dataset. */
+  public readonly role: iam.IRole;
+  public readonly grantPrincipal: iam.IPrincipal;
+  /** The logs of the job's function. They hold no prompts or answers. */
+  public readonly logGroup: logs.ILogGroup;
   /** For a failed run and, with a schedule, for a run that never came. */
   public readonly alarms: cloudwatch.IAlarm[];
 
-  /** @internal */
-  public readonly _spec: JobSpec;
-  /** @internal */
-  public readonly _request: ChatRequest;
-  private readonly executions: string;
+  private readonly host: JobHost;
 
   public constructor(scope: Construct, id: string, props: CompletionJobProps) {
     super(scope, id);
+    markAsOurs(this);
     const name = withConstructPath(this, () => ledgerName(this, props));
+    this.jobName = metricsName(name);
     this.prefix = jobRoot(name);
-    this.bucket = jobBucket(this, props, name);
-    this.resultsAddress = this.bucket.s3UrlForObject(this.prefix + JOB_KEYS.results);
-    const worker = jobFunction(this, props, name, this.bucket);
-    const slots = new Slots(this);
-    const { spec, declaration } = withConstructPath(this, () => jobSpecOf(this, props, slots, worker, this.bucket));
-    withConstructPath(this, () => checkJob(props, spec, declaration.request, this.bucket));
-    this._spec = spec;
-    this._request = declaration.request;
+    this.inGroup = false;
+    const host = withConstructPath(this, () => this.ownHost(props));
+    this.host = host;
+    this.bucket = host.bucket;
+    this.stateMachine = host.stateMachine;
+    this.role = host.function.role as iam.IRole;
+    this.grantPrincipal = this.role;
+    this.logGroup = host.function.logGroup;
 
-    const stateMachine = jobStateMachine(this, worker);
-    this.stateMachine = stateMachine;
-    this.executions = executionsOf(stateMachine);
+    const slots = new Slots(this);
+    const { spec, declaration } = withConstructPath(this, () =>
+      jobSpecOf(this, props, slots, host.worker, this.bucket),
+    );
+    withConstructPath(this, () => checkJob(props, spec, declaration.request, this.bucket));
+    this.definition = { spec, request: declaration.request };
+    if (props.retention && !props.bucket) expireAfter(props.retention, this.bucket as s3.Bucket, this.prefix);
+
     const resource = new CustomResource(this, 'Resource', {
       resourceType: 'Custom::CompletionJob',
-      serviceToken: worker.functionArn,
+      serviceToken: host.function.functionArn,
       serviceTimeout: Duration.minutes(5),
       properties: {
         Version: RESOURCE_VERSION,
         Bucket: this.bucket.bucketName,
-        StateMachine: stateMachine.stateMachineArn,
-        ...requestProperties(this, spec, worker),
+        StateMachine: this.stateMachine.stateMachineArn,
+        ...requestProperties(this, spec, host.worker),
         Settings: templateJson({ ...spec, properties: undefined }),
         ...slotProperties(slots),
       },
     });
-    resource.node.addDependency(stateMachine, executionsPolicy(this, props, worker, stateMachine));
+    resource.node.addDependency(host.stateMachine, host.executionsPolicy);
 
     // Nothing may start a run before the resource has stored the spec.
-    const triggers = new Triggers(this, props, stateMachine, worker);
-    this.alarms = props.alarms === false ? [] : addAlarms(this, props);
+    const triggers = addTriggers(this, props, host);
+    this.alarms = props.alarms === false ? [] : withConstructPath(this, () => addAlarms(this, props));
     for (const dependent of [triggers, ...this.alarms]) dependent.node.addDependency(resource);
     if (props.dashboard) addDashboard(this);
 
     StackOutputs.of(this).add(this, {
-      [JOB_OUTPUTS.stateMachine]: stateMachine.stateMachineArn,
+      [JOB_OUTPUTS.stateMachine]: this.stateMachine.stateMachineArn,
       [JOB_OUTPUTS.results]: this.resultsAddress,
       [JOB_OUTPUTS.latest]: this.bucket.s3UrlForObject(this.prefix + JOB_KEYS.latest),
     });
@@ -127,119 +139,42 @@ export class CompletionJob extends Construct implements IResultsSource {
     );
   }
 
-  /** A task for your own state machine that runs the job and waits. Its result has the run's summary under `Output`. */
-  public runTask(scope: Construct, id: string, options: RunOptions = {}): tasks.StepFunctionsStartExecution {
-    const { variables = {}, key } = options;
-    withConstructPath(this, () => checkVariableNames(this._spec, Object.keys(variables), 'in variables'));
-    return new tasks.StepFunctionsStartExecution(scope, id, {
-      stateMachine: this.stateMachine,
-      integrationPattern: sfn.IntegrationPattern.RUN_JOB,
-      associateWithParent: true,
-      input: sfn.TaskInput.fromObject({ variables, key }),
-    });
-  }
-
-  /** A rule for each run that succeeds. The event's detail is the run's summary. */
-  public onSucceeded(id: string, options: events.OnEventOptions = {}): events.Rule {
-    return this.on(EVENT_TYPES.succeeded, id, options);
-  }
-
-  /** A rule for each run that fails, is rejected by its gate, runs out of budget or is stopped. */
-  public onFailed(id: string, options: events.OnEventOptions = {}): events.Rule {
-    return this.on(EVENT_TYPES.failed, id, options);
-  }
-
-  /** Allows starting runs, and seeing how they end. */
-  public grantStart(grantee: iam.IGrantable): iam.Grant {
-    allow(grantee, ['states:DescribeExecution'], [this.executions]);
-    return allow(grantee, ['states:StartExecution'], [this.stateMachine.stateMachineArn]);
-  }
-
-  /** Allows reading results, summaries, reports and the pointer to the latest run. */
-  public grantReadResults(grantee: iam.IGrantable): iam.Grant {
-    const read = (key: string): iam.Grant => grantPrefix(grantee, this.bucket, this.prefix + key, ['s3:GetObject']);
-    read(JOB_KEYS.latest);
-    read(JOB_KEYS.reports);
-    return read(JOB_KEYS.results);
+  /** The network connections of the job's function. It needs a `vpc`. */
+  public get connections(): ec2.Connections {
+    return connectionsOf(this, this.host.function);
   }
 
   /** Allows all that the commands `start`, `status`, `results` and `stop` do, which includes reading the job's rows. */
   public grantOperate(grantee: iam.IGrantable): iam.Grant {
-    allow(grantee, ['cloudformation:DescribeStacks'], [Stack.of(this).stackId]);
-    grantPrefix(grantee, this.bucket, this.prefix, ['s3:GetObject']);
-    grantPrefix(grantee, this.bucket, `${this.prefix}${RUNS_PREFIX}*/stop-`, ['s3:PutObject']);
-    return this.grantStart(grantee);
+    return this.grantStart(grantee)
+      .combine(allow(grantee, ['cloudformation:DescribeStacks'], [Stack.of(this).stackId]))
+      .combine(grantPrefix(grantee, this.bucket, this.prefix, ['s3:GetObject']))
+      .combine(grantPrefix(grantee, this.bucket, `${this.prefix}${RUNS_PREFIX}*/stop-`, ['s3:PutObject']));
   }
 
-  /** Runs that succeeded, or that an advisory gate or a waiver let through. */
-  public metricSucceededRuns(props?: cloudwatch.MetricOptions): cloudwatch.Metric {
-    return this.metric('SucceededRuns', props);
+  private ownHost(props: CompletionJobProps): JobHost {
+    const environment = { ROOT: this.prefix, METRICS_NAME: this.jobName };
+    const host = new JobHost(this, props, { isGroup: false, environment });
+    host.grantStore(host.bucket, this.prefix);
+    return host;
   }
+}
 
-  /** Runs that failed, were rejected, ran out of budget or were stopped. */
-  public metricFailedRuns(props?: cloudwatch.MetricOptions): cloudwatch.Metric {
-    return this.stateMachine.metricFailed(props);
-  }
+class ImportedJob extends CompletionJobBase {
+  public readonly jobName: string;
+  public readonly stateMachine: sfn.IStateMachine;
+  public readonly inGroup: boolean;
+  public readonly bucket: s3.IBucket;
+  public readonly prefix: string;
+  public readonly definition = undefined;
 
-  /** Read hourly: 1 while a scheduled run is overdue, else 0. */
-  public metricMissedRuns(props?: cloudwatch.MetricOptions): cloudwatch.Metric {
-    return this.metric('MissedRuns', { statistic: cloudwatch.Stats.MAXIMUM, period: Duration.hours(1), ...props });
-  }
-
-  /** Rows that the model answered. Reused answers do not count. */
-  public metricAnsweredRows(props?: cloudwatch.MetricOptions): cloudwatch.Metric {
-    return this.metric('AnsweredRows', props);
-  }
-
-  /** Rows that were sent and got no answer. */
-  public metricFailedRows(props?: cloudwatch.MetricOptions): cloudwatch.Metric {
-    return this.metric('FailedRows', props);
-  }
-
-  /** Rows that a fallback answered. Alarm on this to notice that the first choice is down or retired. */
-  public metricFallbackAnswers(props?: cloudwatch.MetricOptions): cloudwatch.Metric {
-    return this.metric('FallbackAnswers', props);
-  }
-
-  /** Calls that the provider refused for its quota. They are sent again. */
-  public metricThrottledCalls(props?: cloudwatch.MetricOptions): cloudwatch.Metric {
-    return this.metric('ThrottledCalls', props);
-  }
-
-  /** Input tokens, as the provider reported them. */
-  public metricInputTokens(props?: cloudwatch.MetricOptions): cloudwatch.Metric {
-    return this.metric('InputTokens', props);
-  }
-
-  /** Output tokens, as the provider reported them. */
-  public metricOutputTokens(props?: cloudwatch.MetricOptions): cloudwatch.Metric {
-    return this.metric('OutputTokens', props);
-  }
-
-  /** US dollars, where the model's price is known. */
-  public metricCost(props?: cloudwatch.MetricOptions): cloudwatch.Metric {
-    return this.metric('Usd', props);
-  }
-
-  private metric(metricName: MetricName, props?: cloudwatch.MetricOptions): cloudwatch.Metric {
-    const dimensionsMap = { Job: metricsName(this._spec.name) };
-    return new cloudwatch.Metric({
-      namespace: METRICS_NAMESPACE,
-      metricName,
-      dimensionsMap,
-      statistic: cloudwatch.Stats.SUM,
-      ...props,
-    }).attachTo(this);
-  }
-
-  private on(detailType: string, id: string, options: events.OnEventOptions): events.Rule {
-    const rule = new events.Rule(this, id, options);
-    rule.addEventPattern({
-      source: [EVENT_SOURCE],
-      detailType: [detailType],
-      resources: [this.stateMachine.stateMachineArn],
-    });
-    rule.addTarget(options.target);
-    return rule;
+  public constructor(scope: Construct, id: string, attributes: CompletionJobAttributes) {
+    super(scope, id);
+    const name = withConstructPath(this, () => ledgerName(this, attributes));
+    this.jobName = metricsName(name);
+    this.stateMachine = sfn.StateMachine.fromStateMachineArn(this, 'StateMachine', attributes.stateMachineArn);
+    this.inGroup = attributes.inGroup ?? false;
+    this.bucket = attributes.bucket;
+    this.prefix = jobRoot(name);
   }
 }

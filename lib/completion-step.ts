@@ -1,7 +1,7 @@
 import { type CfnOutput, Stage } from 'aws-cdk-lib';
 import type * as codepipeline from 'aws-cdk-lib/aws-codepipeline';
 import * as pipelines from 'aws-cdk-lib/pipelines';
-import { StepOutput } from 'aws-cdk-lib/pipelines/lib/helpers-internal';
+
 import { OUTPUTS } from '../core/contracts/action';
 import { mapValues } from '../core/json';
 import { CompletionAction } from './completion-action';
@@ -135,9 +135,10 @@ export class CompletionStep extends pipelines.Step implements pipelines.ICodePip
   }
 
   private output(variable: string): string {
-    const output = new StepOutput(this, 'codepipeline', variable);
-    // An approval looks for outputs in its comment, but not in its URL.
-    StepOutput.recordProducer(output);
-    return output.toString();
+    // The CDK offers a step's output variables only on its own steps, and this method needs nothing but a step.
+    const output = pipelines.CodePipelineSource.prototype.sourceAttribute.call(this, variable);
+    // The variables get a namespace once a step is seen to use one, and an approval does not look in its URL.
+    new pipelines.ManualApprovalStep(this.id, { comment: output });
+    return output;
   }
 }

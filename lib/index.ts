@@ -5,6 +5,7 @@ export * from './chat-completions-properties';
 export * from './completion-action';
 export * from './completion-action-props';
 export * from './completion-job';
+export * from './completion-job-base';
 export * from './completion-job-props';
 export * from './completion-step';
 export * from './dataset';

@@ -1,5 +1,6 @@
 import type { RemovalPolicy } from 'aws-cdk-lib';
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
+import type * as iam from 'aws-cdk-lib/aws-iam';
 import type * as kms from 'aws-cdk-lib/aws-kms';
 import type * as logs from 'aws-cdk-lib/aws-logs';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
@@ -30,6 +31,18 @@ export interface InfrastructureOptions {
    * @default RetentionDays.ONE_MONTH
    */
   readonly logRetention?: logs.RetentionDays;
+
+  /**
+   * The role of the function that calls the model. It must trust Lambda, and is granted what the function needs.
+   * @default - a new role
+   */
+  readonly role?: iam.IRole;
+
+  /**
+   * The function's memory in MB, from 512 to 10,240. A job with less than its default keeps fewer calls in flight.
+   * @default - 2,048 for jobs, and 512 at deploy time
+   */
+  readonly memorySize?: number;
 
   /**
    * The VPC to call the model from. It needs routes to the model, to S3 and to Secrets Manager.

@@ -1,5 +1,6 @@
 import type { S3Client } from '@aws-sdk/client-s3';
 import { SFNClient } from '@aws-sdk/client-sfn';
+import { CLIENT_CONFIG } from '../../core/aws/client-config';
 import { splitAddress } from '../../core/aws/s3-dataset';
 import { S3Store, s3Client } from '../../core/aws/s3-store';
 import { describeStack } from '../../core/aws/stacks';
@@ -61,7 +62,7 @@ export async function findJob(
     stateMachine: job.stateMachine,
     files,
     s3,
-    sfn: new SFNClient({ region: jobRegion }),
+    sfn: new SFNClient({ ...CLIENT_CONFIG, region: jobRegion }),
   };
 }
 

@@ -1,6 +1,7 @@
 import type { DatasetOptions } from '../datasets/options';
 import { type JsonObject, mapValues } from '../json';
 import type { Budget } from '../providers/prices/spend';
+import type { DeliverySpec } from './delivery';
 import type { ResultFormat, RunSpec } from './run';
 import type { ScheduleSpec } from './schedule';
 import { fillSlots } from './slots';
@@ -21,6 +22,10 @@ export interface DatasetSpec extends DatasetOptions {
   readonly assetName?: string;
   /** Each run is handed its rows, so the bucket, key and prefix are empty. */
   readonly fromPipeline?: boolean;
+  /** The root of the job of which one run's results are the rows. The key and prefix are its results' folder. */
+  readonly resultsOf?: string;
+  readonly where?: string;
+  readonly groupBy?: string[];
 }
 
 /** A key or prefix up to its last slash. */
@@ -34,10 +39,7 @@ export type InputSpec =
   | { readonly kind: 'parameter'; readonly name: string }
   | { readonly kind: 'results'; readonly bucket: string; readonly root: string; readonly maxAgeSeconds?: number };
 
-export type DeliverySpec = { readonly field?: string } & (
-  | { readonly kind: 'topic'; readonly arn: string; readonly subject?: string; readonly forSlack?: boolean }
-  | { readonly kind: 'parameter'; readonly name: string }
-);
+export type { DeliverySpec };
 
 /** A `CompletionJob` as plain data. Until its slots are filled, any text in it may hold one. */
 export interface JobSpec {
@@ -55,6 +57,7 @@ export interface JobSpec {
   /** Absent while the job is paused. */
   readonly schedule?: ScheduleSpec;
   readonly runOnDeploy: boolean;
+  readonly runOnUpload?: boolean;
   readonly deliveries: DeliverySpec[];
   readonly reportShowsText: boolean;
 }

@@ -1,11 +1,13 @@
 export const METRICS_NAMESPACE = 'ChatCompletions';
 
-/** A job's metrics have the dimension `Job`, and a stack's deploy-time completions share the dimension `Stack`. */
+/** A job's metrics have the dimension `Job`, and their sums for its group `Group`. Deploy-time completions share `Stack`. */
 export type MetricName =
   | 'SucceededRuns'
+  | 'FailedRuns'
   | 'AnsweredRows'
   | 'FailedRows'
   | 'FallbackAnswers'
+  | 'StandIns'
   | 'ThrottledCalls'
   | 'InputTokens'
   | 'OutputTokens'

@@ -14,10 +14,10 @@ export interface VariableTexts {
   readonly values: number;
 }
 
-/** `late` has one group, around what CloudFormation or CodePipeline fills in. */
+/** `split` gives a text's fixed pieces, and between each two the value that CloudFormation or CodePipeline fills in. */
 export function encodeVariables(
   variables: Record<string, string>,
-  late: RegExp,
+  split: (text: string) => string[],
 ): { texts: VariableTexts; userParameters: string } {
   const values = [EXECUTION_ID];
   const placeOf = (value: string): number => {
@@ -25,7 +25,7 @@ export function encodeVariables(
     return values.indexOf(value);
   };
   const pieces = mapValues(variables, (text) =>
-    text.split(late).map((piece, index) => (index % 2 === 0 ? piece : placeOf(piece))),
+    split(text).map((piece, index) => (index % 2 === 0 ? piece : placeOf(piece))),
   );
   const texts: VariableTexts = { version: 1, variables: pieces, values: values.length };
   return { texts, userParameters: ['', ...values, ''].join(separatorOf(texts)) };

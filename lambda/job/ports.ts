@@ -1,8 +1,9 @@
+import { randomUUID } from 'node:crypto';
 import type { S3Client } from '@aws-sdk/client-s3';
 import type { SFNClient } from '@aws-sdk/client-sfn';
 import { deliver } from '../../core/aws/deliveries';
 import { announce } from '../../core/aws/events';
-import { isRunning } from '../../core/aws/executions';
+import { isRunning, startOnce } from '../../core/aws/executions';
 import { withInputs } from '../../core/aws/job-inputs';
 import { keyOfUpload, listDataset, openListing } from '../../core/aws/s3-dataset';
 import { S3Store } from '../../core/aws/s3-store';
@@ -29,6 +30,7 @@ export function jobPorts(
     maxInFlight: MAX_IN_FLIGHT,
     timeLimit: { deadline: end - Math.min(20_000, remainingMs / 6), pauseAt: end - Math.min(120_000, remainingMs / 2) },
     isRunning: (execution) => isRunning(sfn, execution),
+    startExecution: (stateMachine, input) => startOnce(sfn, stateMachine, `upload-${randomUUID()}`, input),
     stackStatus: async (stack) => (await describeStack(stack))?.StackStatus ?? '',
     async uploadedKey(uploadBucket, keyInEvent) {
       const key = await keyOfUpload(s3, uploadBucket, keyInEvent);

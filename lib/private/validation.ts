@@ -2,17 +2,32 @@ import { type Duration, Token } from 'aws-cdk-lib';
 import type { IConstruct } from 'constructs';
 import { UserError } from '../../core/errors';
 
+/** A mistake in how a construct of this library is declared or used. */
+class ChatCompletionsError extends Error {
+  public override readonly name = 'ChatCompletionsError';
+
+  public constructor(
+    public readonly constructPath: string,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(`${constructPath}: ${message}`, options);
+  }
+}
+
 /** Runs `check`, and puts the construct's path before the message of any `UserError` that it throws. */
 export function withConstructPath<Result>(construct: IConstruct, check: () => Result): Result {
   try {
     return check();
   } catch (error) {
-    throw error instanceof UserError ? validationError(construct, error.message) : error;
+    // By name, as a value such as a Dataset may come from another copy of this package.
+    const { name, message } = error as Error;
+    throw name === 'UserError' ? new ChatCompletionsError(construct.node.path, message, { cause: error }) : error;
   }
 }
 
 export function validationError(construct: IConstruct, message: string): Error {
-  return new Error(`${construct.node.path}: ${message}`);
+  return new ChatCompletionsError(construct.node.path, message);
 }
 
 /** Returns the value, unless it is known and out of range. */

@@ -11,6 +11,8 @@ export interface JobPorts extends Pick<RunPorts, 'store' | 'readSecret' | 'conne
   readonly name: string;
   readonly timeLimit: TimeLimit;
   isRunning(execution: string): Promise<boolean>;
+  /** Starts another execution of this job. */
+  startExecution(stateMachine: string, input: object): Promise<unknown>;
   stackStatus(stack: string): Promise<string>;
   /** The key of the object that an upload event names. Undefined for the job's own files. */
   uploadedKey(bucket: string, keyInEvent: string): Promise<string | undefined>;

@@ -49,8 +49,8 @@ function checkDataset(props: CompletionJobProps, spec: JobSpec, bucket: s3.IBuck
     );
   }
   if ('pipeline' in source) {
-    if (props.schedule || props.runOnDeploy)
-      throw new UserError('only a pipeline brings this job its dataset; remove schedule and runOnDeploy');
+    if (props.schedule || props.runOnDeploy || props.runAfter)
+      throw new UserError('only a pipeline brings this job its dataset; remove schedule and runOnDeploy, and runAfter');
     return;
   }
   if ('path' in source) {
@@ -59,6 +59,12 @@ function checkDataset(props: CompletionJobProps, spec: JobSpec, bucket: s3.IBuck
     if (slotsIn(options).length === 0)
       checkHeader(source.path, columns, options.format, { ...options, nullableColumns });
     return;
+  }
+  const regions = [source.bucket.env.region, Stack.of(bucket).region];
+  if (runOnUpload && !regions.some((region) => Token.isUnresolved(region)) && regions[0] !== regions[1]) {
+    throw new UserError(
+      `runOnUpload would never see an upload, as the bucket announces them in ${regions[0]} and the job is in ${regions[1]}; deploy the job in the bucket's Region, or use a schedule`,
+    );
   }
   const nameOf = ({ bucketName }: s3.IBucket): string => JSON.stringify(Stack.of(bucket).resolve(bucketName));
   const root = jobRoot(spec.name);
@@ -82,7 +88,7 @@ function checkVariables(props: CompletionJobProps, spec: JobSpec): void {
   );
   if (repeated) throw new UserError(`the variable ${repeated} is defined twice, or is built in; keep one definition`);
   const required = requiredNames(spec);
-  if (required.length > 0 && (props.schedule || props.runOnUpload || props.runOnDeploy)) {
+  if (required.length > 0 && (props.schedule || props.runOnUpload || props.runOnDeploy || props.runAfter)) {
     throw new UserError(
       `nothing fills ${required.join(', ')} when the job's own trigger starts it; the variables are ${supplied.join(', ')}. ` +
         'Correct the name, add it to variables or inputs, or write {% raw %}…{% endraw %} around braces that are text',

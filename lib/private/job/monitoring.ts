@@ -1,13 +1,15 @@
-import { Aspects, Aws, Duration } from 'aws-cdk-lib';
+import { Annotations, Aspects, Aws, Duration, Stack } from 'aws-cdk-lib';
 import * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import * as iam from 'aws-cdk-lib/aws-iam';
+import type * as kms from 'aws-cdk-lib/aws-kms';
 import * as sns from 'aws-cdk-lib/aws-sns';
 import type { Construct } from 'constructs';
 import type { MetricName } from '../../../core/contracts/metrics';
+import { UserError } from '../../../core/errors';
 import type { CompletionJobProps } from '../../completion-job-props';
 
-type MetricMethod = `metric${Exclude<MetricName, 'Usd'> | 'Cost' | 'FailedRuns'}`;
+type MetricMethod = `metric${Exclude<MetricName, 'Usd' | 'StandIns'> | 'Cost'}`;
 type MonitoredJob = Construct & Record<MetricMethod, (props?: cloudwatch.MetricOptions) => cloudwatch.Metric>;
 
 export function addAlarms(
@@ -34,10 +36,32 @@ export function addAlarms(
     );
   }
   if (alarmTopic) notify(alarmTopic, alarms);
+  else if (schedule && enabled) warnIfSilent(job, alarms);
   return alarms;
 }
 
-function notify(topic: sns.ITopic, alarms: cloudwatch.Alarm[]): void {
+/** An aspect, as the app may still add actions of its own to `job.alarms`. */
+function warnIfSilent(job: Construct, alarms: cloudwatch.Alarm[]): void {
+  const actionsOf = ({ node }: cloudwatch.Alarm): string[] =>
+    Stack.of(job).resolve((node.defaultChild as cloudwatch.CfnAlarm).alarmActions);
+  Aspects.of(job).add({
+    visit(node) {
+      if (node !== job || alarms.some((alarm) => actionsOf(alarm)?.length)) return;
+      Annotations.of(job).addWarningV2(
+        'cdk-chat-completions:silentAlarms',
+        'The job runs on a schedule, and its alarms tell nobody; set alarmTopic, or add an action to its alarms',
+      );
+    },
+  });
+}
+
+export function notify(topic: sns.ITopic, alarms: cloudwatch.Alarm[]): void {
+  const key = topic.masterKey as Partial<kms.IAlias> | undefined;
+  if (`${key?.aliasName} ${key?.keyArn}`.includes('alias/aws/sns')) {
+    throw new UserError(
+      'alarmTopic is encrypted under alias/aws/sns, which CloudWatch may not use, so no alarm would arrive; give the topic a key of your own, or none',
+    );
+  }
   for (const alarm of alarms) alarm.addAlarmAction(new SnsAction(topic));
   // SnsAction leaves the topic's key and policy out, and CloudWatch then drops the message silently.
   topic.masterKey?.addToResourcePolicy(allowCloudWatch(['kms:Decrypt', 'kms:GenerateDataKey*'], '*'));

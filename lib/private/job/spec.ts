@@ -71,6 +71,7 @@ export function jobSpecOf(
     retentionSeconds: retention && secondsInRange('retention', retention, Duration.days(1)),
     schedule: enabled ? scheduleOf(props) : undefined,
     runOnDeploy: enabled && (props.runOnDeploy ?? false),
+    runOnUpload: (enabled && props.runOnUpload) || undefined,
     deliveries: (props.deliverTo ?? []).map((delivery) => delivery._bind(scope, worker)),
     reportShowsText: props.reportShowsText ?? false,
   });

@@ -1,4 +1,4 @@
-import { Duration } from 'aws-cdk-lib';
+import { Arn, ArnFormat, Duration, Stack } from 'aws-cdk-lib';
 import type * as lambda from 'aws-cdk-lib/aws-lambda';
 import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import * as tasks from 'aws-cdk-lib/aws-stepfunctions-tasks';
@@ -9,13 +9,34 @@ import { acknowledge } from '../nag';
 const { JsonPath, Condition } = sfn;
 const EXECUTION = { arn: JsonPath.executionId, startTime: JsonPath.executionStartTime };
 const CATCH = { resultPath: '$.error' };
+/** A new account runs only ten functions at once, and a function that was idle for 14 days takes minutes to return. */
+const LONG_RETRY: sfn.RetryProps = {
+  errors: [
+    'Lambda.TooManyRequestsException',
+    'Lambda.ResourceNotReadyException',
+    'Lambda.ResourceConflictException',
+    'Lambda.CodeArtifactUserPendingException',
+  ],
+  maxAttempts: 200,
+  interval: Duration.seconds(2),
+  backoffRate: 1.5,
+  maxDelay: Duration.minutes(2),
+  jitterStrategy: sfn.JitterType.FULL,
+};
+const SHORT_RETRY: sfn.RetryProps = {
+  errors: [sfn.Errors.ALL],
+  maxAttempts: 6,
+  interval: Duration.seconds(2),
+  backoffRate: 2,
+  jitterStrategy: sfn.JitterType.FULL,
+};
 
 /**
  * begin → plan → a Distributed Map over lanes → plan again → collect → finish.
  *
  * Each step returns a cursor that names the next step and how long to wait for it, so no step sleeps or runs out of time.
  */
-export function jobStateMachine(job: Construct, worker: lambda.IFunction): sfn.StateMachine {
+export function jobStateMachine(job: Construct, worker: lambda.IFunction, isGroup: boolean): sfn.StateMachine {
   const scope = new Construct(job, 'States');
   const step = (name: Step, title: string, more: object = { execution: EXECUTION }): tasks.LambdaInvoke =>
     new tasks.LambdaInvoke(scope, title, {
@@ -24,19 +45,8 @@ export function jobStateMachine(job: Construct, worker: lambda.IFunction): sfn.S
       payloadResponseOnly: true,
       retryOnServiceExceptions: false,
     })
-      // A new account runs only ten functions at once, so throttling can last a long time.
-      .addRetry({
-        errors: ['Lambda.TooManyRequestsException'],
-        maxAttempts: 200,
-        interval: Duration.seconds(2),
-        backoffRate: 1.025,
-      })
-      .addRetry({
-        errors: [sfn.Errors.ALL],
-        maxAttempts: 6,
-        interval: Duration.seconds(1),
-        backoffRate: 2,
-      }) as tasks.LambdaInvoke;
+      .addRetry(LONG_RETRY)
+      .addRetry(SHORT_RETRY) as tasks.LambdaInvoke;
   const waitState = (title: string): sfn.Wait =>
     new sfn.Wait(scope, title, { time: sfn.WaitTime.secondsPath('$.waitSeconds') });
 
@@ -47,13 +57,12 @@ export function jobStateMachine(job: Construct, worker: lambda.IFunction): sfn.S
       .otherwise(new sfn.Succeed(scope, 'Lane ended')),
   );
 
-  const finish = step('finish', 'Finish');
+  const withInput = { execution: EXECUTION, input: JsonPath.executionInput };
+  // After an error in `begin`, only the input says which of a group's jobs has failed.
+  const finish = step('finish', 'Finish', isGroup ? withInput : undefined);
   const collect = step('collect', 'Collect').addCatch(finish, CATCH);
   const plan = step('plan', 'Plan').addCatch(collect, CATCH);
-  const begin = step('begin', 'Begin', { execution: EXECUTION, input: JsonPath.executionInput }).addCatch(
-    finish,
-    CATCH,
-  );
+  const begin = step('begin', 'Begin', withInput).addCatch(finish, CATCH);
   const lanes = new sfn.DistributedMap(scope, 'Lanes', {
     itemsPath: '$.lanes',
     label: 'Lanes',
@@ -85,4 +94,20 @@ export function jobStateMachine(job: Construct, worker: lambda.IFunction): sfn.S
   });
   acknowledge(machine, 'IAM5', 'SF1', 'SF2');
   return machine;
+}
+
+export function executionsOf(stateMachine: sfn.IStateMachine): string {
+  const arnFormat = ArnFormat.COLON_RESOURCE_NAME;
+  const { stateMachineName } = stateMachine as Partial<sfn.StateMachine>;
+  const parts = stateMachineName
+    ? { resourceName: stateMachineName }
+    : Arn.split(stateMachine.stateMachineArn, arnFormat);
+  const resourceName = `${parts.resourceName}:*`;
+  return Stack.of(stateMachine).formatArn({
+    ...parts,
+    service: 'states',
+    resource: 'execution',
+    resourceName,
+    arnFormat,
+  });
 }

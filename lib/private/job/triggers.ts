@@ -1,65 +1,60 @@
-import { Duration, Token } from 'aws-cdk-lib';
+import { Aws, Token } from 'aws-cdk-lib';
 import * as events from 'aws-cdk-lib/aws-events';
-import * as targets from 'aws-cdk-lib/aws-events-targets';
 import * as iam from 'aws-cdk-lib/aws-iam';
-import type * as lambda from 'aws-cdk-lib/aws-lambda';
 import * as scheduler from 'aws-cdk-lib/aws-scheduler';
-import * as schedulerTargets from 'aws-cdk-lib/aws-scheduler-targets';
-import type * as sfn from 'aws-cdk-lib/aws-stepfunctions';
+import { StepFunctionsStartExecution } from 'aws-cdk-lib/aws-scheduler-targets';
 import { Construct } from 'constructs';
+import { EVENT_TYPES } from '../../../core/contracts/job';
 import type { StartInput } from '../../../core/contracts/start-input';
-import type { StepEvent } from '../../../core/contracts/steps';
 import type { CompletionJobProps } from '../../completion-job-props';
 import { fixedPrefixOf } from '../grants';
+import { eventsOf, type JobIdentity, memberName } from './events';
+import type { JobHost } from './host';
+import { mergingGrants } from './merged-grants';
 
-/** What starts a job's state machine, and its hourly housekeeping. */
-export class Triggers extends Construct {
-  public constructor(
-    job: Construct,
-    props: CompletionJobProps,
-    stateMachine: sfn.StateMachine,
-    worker: lambda.IFunction,
-  ) {
-    super(job, 'Triggers');
-    const { schedule, dataset, enabled = true } = props;
-    const role = new iam.Role(this, 'Role', { assumedBy: new iam.ServicePrincipal('events.amazonaws.com') });
-    const start = new targets.SfnStateMachine(stateMachine, { role });
+const schedulerRoles = new WeakMap<JobHost, iam.IRole>();
 
-    if (schedule) {
-      const input: StartInput = { trigger: 'schedule', scheduledTime: scheduler.ContextAttribute.scheduledTime };
-      const target = new schedulerTargets.StepFunctionsStartExecution(stateMachine, {
-        input: scheduler.ScheduleTargetInput.fromObject(input),
-      });
-      new scheduler.Schedule(this, 'Schedule', { schedule, target, enabled });
-    }
+/** Adds what starts a job, and returns the construct that holds it. */
+export function addTriggers(job: Construct & JobIdentity, props: CompletionJobProps, host: JobHost): Construct {
+  const { schedule, dataset, runOnUpload, enabled = true } = props;
+  const scope = job.inGroup ? new Construct(job, 'Triggers') : host.triggers;
 
-    if (props.runOnUpload && dataset && 'bucket' in dataset._source) {
-      const { bucket, key } = dataset._source;
-      bucket.enableEventBridgeNotification();
-      const detail = { bucket: { name: [bucket.bucketName] }, ...keyFilter(fixedPrefixOf(key)) };
-      const eventPattern = { source: ['aws.s3'], detailType: ['Object Created'], detail };
-      new events.Rule(this, 'Upload', { enabled, eventPattern, targets: [start] });
-    }
-
-    new events.Rule(this, 'Aborted', {
-      description: 'Stops the lanes of a stopped execution, and writes its results',
-      eventPattern: {
-        source: ['aws.states'],
-        detailType: ['Step Functions Execution Status Change'],
-        detail: { status: ['ABORTED'], stateMachineArn: [stateMachine.stateMachineArn] },
-      },
-      targets: [start],
+  if (schedule) {
+    const input: StartInput = { trigger: 'schedule', scheduledTime: scheduler.ContextAttribute.scheduledTime };
+    const target = new StepFunctionsStartExecution(host.stateMachine, {
+      input: scheduler.ScheduleTargetInput.fromObject({ job: memberName(job), ...input }),
+      role: job.inGroup ? schedulerRoleOf(host) : undefined,
     });
-
-    if ((schedule && enabled) || props.retention) {
-      const event = events.RuleTargetInput.fromObject({ step: 'housekeeping' } satisfies StepEvent);
-      new events.Rule(this, 'Housekeeping', {
-        description: 'Looks for a missed run and removes expired ones; starts no run',
-        schedule: events.Schedule.rate(Duration.hours(1)),
-        targets: [new targets.LambdaFunction(worker, { event })],
-      });
-    }
+    new scheduler.Schedule(scope, 'Schedule', { schedule, target, enabled });
   }
+
+  if (runOnUpload && dataset && 'bucket' in dataset._source) {
+    const { bucket, key } = dataset._source;
+    bucket.enableEventBridgeNotification();
+    const detail = { bucket: { name: [bucket.bucketName] }, ...keyFilter(fixedPrefixOf(key)) };
+    const eventPattern = { source: ['aws.s3'], detailType: ['Object Created'], detail };
+    new events.Rule(scope, 'Upload', { enabled, eventPattern, targets: [host.ruleTarget(job)] });
+  }
+
+  if (props.runAfter) {
+    const eventPattern = eventsOf(props.runAfter, EVENT_TYPES.succeeded);
+    new events.Rule(scope, 'After', { enabled, eventPattern, targets: [host.ruleTarget(job)] });
+  }
+
+  if (props.runOnDeploy) host.grantDescribeStack();
+  if (props.runOnDeploy || runOnUpload) host.stateMachine.grantStartExecution(host.executionsPolicy);
+  if (((schedule || runOnUpload) && enabled) || props.retention) host.addHousekeeping();
+  return scope;
+}
+
+/** The CDK's own role would get the same statement once for each schedule. */
+function schedulerRoleOf(host: JobHost): iam.IRole {
+  const assumedBy = new iam.ServicePrincipal('scheduler.amazonaws.com', {
+    conditions: { StringEquals: { 'aws:SourceAccount': Aws.ACCOUNT_ID } },
+  });
+  const role = schedulerRoles.get(host) ?? mergingGrants(new iam.Role(host.triggers, 'SchedulerRole', { assumedBy }));
+  schedulerRoles.set(host, role);
+  return role;
 }
 
 function keyFilter(prefix: string): object {

@@ -8,12 +8,13 @@ import { encodeVariables } from '../../../core/contracts/user-parameters';
 import { mapValues } from '../../../core/json';
 import type { CompletionActionProps } from '../../completion-action-props';
 import { allow } from '../grants';
+import { definitionOf } from '../job/definition';
 import { grantReadAsset, jsonAsset } from '../json-asset';
 import { bundledFunction } from '../resources';
 import { withConstructPath } from '../validation';
 import type { AnswerReferences } from './answer-references';
 import { CrossStackAccess, crossStackName, grantRun } from './cross-stack-access';
-import { artifactFile, checkInputs, DEFERRED_VALUE, lengthErrors, namespaceErrors } from './inputs';
+import { artifactFile, checkInputs, lengthErrors, namespaceErrors, splitAtLateValues } from './inputs';
 
 /** The function that CodePipeline invokes for one action. It lives in the pipeline's stack, wherever the job is. */
 export class ActionFunction extends Construct {
@@ -36,7 +37,8 @@ export class ActionFunction extends Construct {
       this,
       // Enough for three copies of the largest artifact: one already read, and the chunks and buffer of the next.
       { bundle: 'pipeline', description: 'Runs a CompletionJob for a pipeline', memorySize: 2048, roleName },
-      props,
+      // The action's `role` is the one that CodePipeline invokes the function with.
+      { ...props, role: undefined },
     );
     if (permissionsBoundary) iam.PermissionsBoundary.of(this).apply(permissionsBoundary);
 
@@ -52,7 +54,7 @@ export class ActionFunction extends Construct {
       [stack.formatArn({ service: 'ssm', resource: `parameter${waivers.prefix}*` })],
     );
 
-    const { texts, userParameters } = encodeVariables(variables, DEFERRED_VALUE);
+    const { texts, userParameters } = encodeVariables(variables, splitAtLateValues);
     const asset = jsonAsset(this, 'Texts', texts);
     grantReadAsset(this.handler, asset);
     this.userParameters = userParameters;
@@ -67,7 +69,7 @@ export class ActionFunction extends Construct {
       dataset: dataset && artifactFile(dataset),
       reads: references.spec,
       waivers,
-      advisory: job._spec.run.gate?.advisory,
+      advisory: definitionOf(job)?.spec.run.gate?.advisory,
     });
     this.handler.addEnvironment('ACTION', stack.toJsonString(Lazy.any({ produce })));
   }

@@ -1,7 +1,8 @@
 import { type ActionSpec, fieldVariable, OUTPUTS } from '../../../core/contracts/action';
 import { checkAttribute } from '../../../core/contracts/answer-fields';
 import { UserError } from '../../../core/errors';
-import type { CompletionJob } from '../../completion-job';
+import type { ICompletionJob } from '../../completion-job-base';
+import { definitionOf } from '../job/definition';
 import { withConstructPath } from '../validation';
 import { isConfinedField } from './confined-fields';
 
@@ -10,7 +11,7 @@ export class AnswerReferences {
   private readsContent = false;
   private readonly fields = new Set<string>();
 
-  public constructor(private readonly job: CompletionJob) {}
+  public constructor(private readonly job: ICompletionJob) {}
 
   public get spec(): ActionSpec['reads'] {
     return { content: this.readsContent, fields: [...this.fields] };
@@ -18,7 +19,8 @@ export class AnswerReferences {
 
   /** The variables that are read, and whose text no schema confines to what is safe to paste. */
   public get freeText(): string[] {
-    const fields = [...this.fields].filter((path) => !isConfinedField(this.job._request, path));
+    const request = definitionOf(this.job)?.request;
+    const fields = [...this.fields].filter((path) => !request || !isConfinedField(request, path));
     return [...(this.readsContent ? [OUTPUTS.content] : []), ...fields.map(fieldVariable)];
   }
 
@@ -30,14 +32,15 @@ export class AnswerReferences {
 
   public field(path: string): string {
     this.checkSingleAnswer();
-    withConstructPath(this.job, () => checkAttribute({ of: 'field', path }, this.job._request));
+    const request = definitionOf(this.job)?.request;
+    if (request) withConstructPath(this.job, () => checkAttribute({ of: 'field', path }, request));
     this.fields.add(path);
     return fieldVariable(path);
   }
 
   private checkSingleAnswer(): void {
     withConstructPath(this.job, () => {
-      if (this.job._spec.dataset)
+      if (definitionOf(this.job)?.spec.dataset)
         throw new UserError("a job with a dataset has no single answer; read its results from the action's output");
     });
   }

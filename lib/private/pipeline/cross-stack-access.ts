@@ -6,9 +6,10 @@ import { Construct } from 'constructs';
 import type { CrossStackAccess as AccessSpec, JobAddress } from '../../../core/contracts/action';
 import { UserError } from '../../../core/errors';
 import { ANSWER_FILE, JOB_KEYS, PIPELINE_INBOX } from '../../../core/storage/layout';
-import type { CompletionJob } from '../../completion-job';
+import type { ICompletionJob } from '../../completion-job-base';
 import { allow, grantObjects } from '../grants';
 import { acknowledge } from '../nag';
+import { markAsOurs } from '../ownership';
 
 const ID = 'Pipelines';
 
@@ -18,7 +19,7 @@ const ID = 'Pipelines';
  */
 export class CrossStackAccess extends Construct {
   /** Lets the role of this name in `caller`'s account run the job. */
-  public static grant(job: CompletionJob, caller: Stack, roleName: string): AccessSpec {
+  public static grant(job: ICompletionJob, caller: Stack, roleName: string): AccessSpec {
     for (const part of ['account', 'region'] as const) {
       if (Token.isUnresolved(caller[part]) && !Token.isUnresolved(Stack.of(job)[part]))
         throw new UserError(`the job's stack states its ${part} and the pipeline's does not; give both an env`);
@@ -33,8 +34,9 @@ export class CrossStackAccess extends Construct {
   /** Role ARNs by account. */
   private readonly callers = new Map<string, string[]>();
 
-  private constructor(job: CompletionJob) {
+  private constructor(job: ICompletionJob) {
     super(job, ID);
+    markAsOurs(this);
     const stack = Stack.of(job);
     const roleName = crossStackName('completion-job', job);
     this.role = new iam.Role(this, 'Role', {
@@ -70,7 +72,7 @@ export class CrossStackAccess extends Construct {
 }
 
 /** Allows starting a job and reading its results, but not reading its API key, dataset or stored prompts. */
-export function grantRun(job: CompletionJob, grantee: iam.IGrantable): JobAddress {
+export function grantRun(job: ICompletionJob, grantee: iam.IGrantable): JobAddress {
   const { bucket, prefix, stateMachine } = job;
   job.grantStart(grantee);
   grantObjects(grantee, bucket, prefix + PIPELINE_INBOX, ['s3:AbortMultipartUpload', 's3:PutObject']);

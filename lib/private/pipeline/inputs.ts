@@ -1,5 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { posix } from 'node:path';
-import { Stack } from 'aws-cdk-lib';
+import { Stack, Token } from 'aws-cdk-lib';
 import type * as codepipeline from 'aws-cdk-lib/aws-codepipeline';
 import type { Construct } from 'constructs';
 import type { ArtifactFile } from '../../../core/contracts/action';
@@ -8,19 +9,29 @@ import { checkVariableNames } from '../../../core/contracts/variables';
 import { UserError } from '../../../core/errors';
 import { isObject } from '../../../core/json';
 import type { CompletionActionProps } from '../../completion-action-props';
+import { definitionOf } from '../job/definition';
+import { splitTokens } from '../tokens';
 
-/** The CDK's two ways of writing a token into text. */
-const TOKEN = String.raw`\$\{Token\[[^\]]+\]\}|-\d\.\d{10,16}e\+289`;
-/** A pipeline variable, whose namespace may be a token, or a deploy-time value. */
-export const DEFERRED_VALUE = new RegExp(String.raw`(#\{(?:${TOKEN}|[\w@-]+)\.(?:${TOKEN}|[\w@.-])+\}|${TOKEN})`);
+/** Stands for a token while a text is searched. It has only characters that a pipeline variable may have. */
+const TOKEN = randomUUID();
+const LATE_VALUE = new RegExp(String.raw`(#\{[\w@-]+\.[\w@.-]+\}|${TOKEN})`);
+
+/** Splits a text around its deploy-time values and its pipeline variables, whose namespaces may be tokens. */
+export function splitAtLateValues(text: string): string[] {
+  const pieces = splitTokens(text);
+  const tokens = pieces.filter((piece) => typeof piece !== 'string').map((token) => Token.asString(token));
+  const marked = pieces.map((piece) => (typeof piece === 'string' ? piece : TOKEN)).join('');
+  return marked.split(LATE_VALUE).map((piece) => piece.replaceAll(TOKEN, () => tokens.shift() as string));
+}
 
 export function checkInputs({ job, variables = {}, files = {}, dataset }: CompletionActionProps): void {
   const duplicate = Object.keys(files).find((name) => Object.hasOwn(variables, name));
   if (duplicate) throw new UserError(`${duplicate} is in both variables and files; keep one`);
-  checkVariableNames(job._spec, [...Object.keys(variables), ...Object.keys(files)], 'in variables or files');
-  if (dataset && !job._spec.dataset)
+  const spec = definitionOf(job)?.spec;
+  if (spec) checkVariableNames(spec, [...Object.keys(variables), ...Object.keys(files)], 'in variables or files');
+  if (dataset && spec && !spec.dataset)
     throw new UserError(`${job.node.path} takes no dataset; give it Dataset.fromPipeline()`);
-  if (!dataset && job._spec.dataset?.fromPipeline)
+  if (!dataset && spec?.dataset?.fromPipeline)
     throw new UserError(`${job.node.path} gets its dataset from the pipeline; set dataset to a path in an artifact`);
   for (const { fileName } of Object.values(files)) {
     if (pathIn(fileName).endsWith('/')) throw new UserError(`${fileName} is a folder; a variable takes one file`);

@@ -1,10 +1,10 @@
 import { Stack, Stage } from 'aws-cdk-lib';
 import type * as pipelines from 'aws-cdk-lib/pipelines';
-import type { CompletionJob } from '../../completion-job';
+import type { ICompletionJob } from '../../completion-job-base';
 import { validationError } from '../validation';
 
 /** Throws where the pipeline would never deploy the role by which the step reaches its job. */
-export function checkStepOrder(step: pipelines.Step, job: CompletionJob, pipeline: pipelines.PipelineBase): void {
+export function checkStepOrder(step: pipelines.Step, job: ICompletionJob, pipeline: pipelines.PipelineBase): void {
   const stack = Stack.of(job);
   // A nested template's hash is fixed when its Stage is first synthesized, which is before the role is added.
   if (stack.nested && !pipeline.node.scopes.includes(Stage.of(job) as Stage)) {
