@@ -36,6 +36,14 @@ export interface AnswerFlags {
   readonly fallbackPrice?: Price[];
 }
 
+export interface SavingsFlags {
+  readonly agreement?: number;
+  readonly pack?: boolean;
+  readonly cheaperModel?: string;
+  readonly cheaperPrice?: Price;
+  readonly cheaperBaseUrl?: string;
+}
+
 export interface BudgetFlags {
   readonly budgetUsd?: number;
   readonly budgetTokens?: number;
@@ -133,6 +141,20 @@ export function answerOptions(): Option[] {
     new Option('--fallback-price <input,output>', 'dollars per million tokens, once per --fallback-model').argParser(
       repeatable(price),
     ),
+  ];
+}
+
+export function savingsOptions(): Option[] {
+  return [
+    new Option('--agreement <share>', 'the share of rows that must get their plain answer, such as 95%').argParser(
+      share,
+    ),
+    new Option('--pack', 'allow several rows to a call'),
+    new Option('--cheaper-model <name>', 'allow this model to answer the rows of which it is sure'),
+    new Option('--cheaper-price <input,output>', 'its dollars per million tokens (default: the list price)').argParser(
+      price,
+    ),
+    new Option('--cheaper-base-url <url>', 'its server, if that is another, with the key in CHEAPER_API_KEY'),
   ];
 }
 

@@ -26,6 +26,7 @@ import type {
   ExpectFlags,
   PaceFlags,
   RowFlags,
+  SavingsFlags,
 } from '../batch-options';
 import { openDataset, rowChoiceOf } from '../dataset';
 import { endpointSettingsOf } from '../endpoint';
@@ -37,12 +38,14 @@ import { inputsOf, outputsOf, refuseOverwrites } from '../runs/overwrites';
 import { copyToStdout, PIPE, saveStdin, scratchPath } from '../runs/pipes';
 import { resultPaths, runHere } from '../runs/run-here';
 import { summaryText } from '../runs/summary-text';
+import { savingsOf } from '../savings';
 import { complain, inert } from '../terminal';
 import { withVariableFiles } from '../variables';
 
 export interface BatchFlags
   extends RowFlags,
     AnswerFlags,
+    SavingsFlags,
     DatasetFlags,
     BudgetFlags,
     BatchApiFlags,
@@ -124,6 +127,7 @@ export function batchSpec(flags: Omit<BatchFlags, 'out'>): RunSpec {
     passRate: flags.passRate,
     tolerance: flags.tolerate,
     ...answerSettingsOf(flags),
+    savings: savingsOf(flags),
     dedupe: flags.dedupe,
     retryFailed: flags.retryFailed,
     allowEmpty: flags.allowEmpty,

@@ -12,6 +12,7 @@ import {
   readOptions,
   repeatable,
   reuseOptions,
+  savingsOptions,
   share,
   tickOption,
   variableOptions,
@@ -87,6 +88,7 @@ export const COMMANDS: Definition[] = [
       ...grouped('Rows:', [...datasetOptions(), ...choiceOptions()]),
       ...grouped(NO_ANSWER, answerOptions()),
       ...grouped('Money:', budgetOptions()),
+      ...grouped('Savings, as far as a sample of the rows proves them:', savingsOptions()),
       ...grouped('The cost in advance:', [
         new Option('--plan', 'show the requests, tokens and cost, and send nothing'),
         ...printOptions(),

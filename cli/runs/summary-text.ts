@@ -1,5 +1,6 @@
 import { describeUse, dollars, isLimited } from '../../core/providers/prices/spend';
 import { percent } from '../../core/results/percent';
+import { describeSavings } from '../../core/results/savings';
 import type { BatchApiSummary } from '../../core/storage/records/batches';
 import type { Score, Summary } from '../../core/storage/records/summary';
 import { number } from '../terminal';
@@ -22,6 +23,7 @@ export function summaryText(summary: Summary, more: Record<string, string | unde
     cachedTokens = 0,
     scores = [],
     toleratedRows = 0,
+    savings,
   } = summary;
   const isUnreported = succeeded > reused + shared && inputTokens === 0;
   const countsMore = counted.tokens > inputTokens + outputTokens + 0.5;
@@ -31,6 +33,8 @@ export function summaryText(summary: Summary, more: Record<string, string | unde
       reused > 0 && `${number(reused)} of them reused`,
       shared > 0 && `${number(shared)} shared with identical rows`,
       repaired > 0 && `${number(repaired)} repaired`,
+      !!savings?.packed && `${number(savings.packed)} in packs`,
+      !!savings?.cheaper && `${number(savings.cheaper)} by ${savings.cheaperModel}`,
       rejected > 0 && `${number(rejected)} rejected`,
       failed > 0 && `${number(failed)} failed${notRetried > 0 ? ` (${number(notRetried)} not sent again)` : ''}`,
       skipped > 0 && `${number(skipped)} skipped`,
@@ -51,6 +55,7 @@ export function summaryText(summary: Summary, more: Record<string, string | unde
       usd === undefined || isUnreported
         ? `unknown${isUnreported ? '' : ', as the model has no list price'}`
         : list(dollars(usd), savedUsd > 0 && `reuse saved ${dollars(savedUsd)}`),
+    Savings: savings && describeSavings(savings).join('\n'),
     Batches: summary.batchApi && batchesText(summary.batchApi),
     Budget: isLimited(budget)
       ? list(describeUse(budget, counted), countsMore && 'with earlier tries, and unknown outcomes at their worst case')

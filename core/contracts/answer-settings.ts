@@ -14,6 +14,14 @@ export interface FallbackSpec {
   readonly price?: Price;
 }
 
+/** The ways in which a run may cut its bill, where a sample shows that enough rows still get their plain answer. */
+export interface SavingsSpec {
+  /** That share of the rows, from 0 to 1. */
+  readonly agreement: number;
+  readonly pack?: boolean;
+  readonly cheaper?: FallbackSpec;
+}
+
 /** How a request that has no good answer yet may come to one. */
 export interface AnswerSettings {
   /** How often an answer that misses its schema or tool choice is asked for again. */
@@ -23,22 +31,33 @@ export interface AnswerSettings {
   readonly fallbacks?: FallbackSpec[];
 }
 
-/** Throws, naming the fallback, if it cannot take the request. Text that matches `deferred` is checked once it is known. */
-export function checkFallback(
+/** Throws, naming the model, if it cannot take the request. Text that matches `deferred` is checked once it is known. */
+export function checkOtherModel(
+  role: 'fallback' | 'cheaper model',
   first: EndpointSpec,
   { model, endpoint }: FallbackSpec,
   request: ChatRequest,
   deferred?: RegExp,
 ): void {
+  const name = `The ${role} ${model}`;
   if (!endpoint && fixedModelOf(first)) {
     throw new UserError(
-      `The fallback ${model} would reach the same deployment, which serves one model; give the fallback an endpoint`,
+      `${name} would reach the same deployment, which serves one model; give the ${role} an endpoint`,
     );
   }
   try {
     checkRequest(endpoint ?? first, { ...request, model }, { deferred });
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    throw new QuotingError(`The fallback ${model}: ${summaryOf(error)}`, `The fallback ${model}: ${error.message}`);
+    throw new QuotingError(`${name}: ${summaryOf(error)}`, `${name}: ${error.message}`);
   }
+}
+
+export function checkFallback(
+  first: EndpointSpec,
+  fallback: FallbackSpec,
+  request: ChatRequest,
+  deferred?: RegExp,
+): void {
+  checkOtherModel('fallback', first, fallback, request, deferred);
 }

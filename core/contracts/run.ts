@@ -5,7 +5,7 @@ import type { EndpointSpec } from '../providers/endpoints/spec';
 import type { StatedLimits } from '../providers/pacing/pacer';
 import type { Price } from '../providers/prices/rates';
 import type { Budget } from '../providers/prices/spend';
-import type { AnswerSettings } from './answer-settings';
+import type { AnswerSettings, SavingsSpec } from './answer-settings';
 
 /** How many rows may be unreadable or fail, as a number of rows or as a share from 0 to 1. */
 export type Tolerance = { readonly count: number } | { readonly share: number };
@@ -33,6 +33,7 @@ export interface RunSpec extends AnswerSettings {
   readonly gate?: GateSpec;
   /** The share of rows that must meet the gate; all of them by default. */
   readonly passRate?: number;
+  readonly savings?: SavingsSpec;
   readonly tolerance?: Tolerance;
   /** Identical requests share one answer, as they always do at temperature 0. */
   readonly dedupe?: boolean;

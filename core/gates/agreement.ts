@@ -30,6 +30,21 @@ function canonical(value: unknown): string | undefined {
   return JSON.stringify(typeof value === 'string' ? value.trim() : value, sorted);
 }
 
+/** The places in a schema where an answer can hold anything but a closed value. */
+export function openFields(node: unknown, root = node as JsonObject, path: string[] = []): string[] {
+  if (isClosed(node, root, path.length)) return [];
+  const schemas = alternatives(node, root).filter(({ type }) => type !== 'null');
+  const isRecord = ({ type, properties, additionalProperties: more, patternProperties }: JsonObject): boolean =>
+    [type].flat().every((each) => each === 'object' || each === 'null') &&
+    isObject(properties) &&
+    !more &&
+    !patternProperties;
+  if (path.length >= MAX_DEPTH || schemas.length === 0 || !schemas.every(isRecord))
+    return [path.join('.') || 'its root'];
+  const properties = schemas.flatMap((schema) => Object.entries(schema.properties as JsonObject));
+  return [...new Set(properties.flatMap(([name, schema]) => openFields(schema, root, [...path, name])))];
+}
+
 function closedFields(node: unknown, root: JsonObject, depth: number): string[] {
   const properties = alternatives(node, root).flatMap((schema) => Object.entries(schema.properties ?? {}));
   const fields = (depth < MAX_DEPTH ? properties : []).flatMap(([name, schema]) =>

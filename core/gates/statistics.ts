@@ -13,6 +13,24 @@ export function intervalOf(successes: number, trials: number): [low: number, hig
   ];
 }
 
+/**
+ * The most items of a kind that a population can hold, given how many a random sample of it held, with at most this
+ * chance of being wrong. It is exact, from the hypergeometric distribution.
+ */
+export function mostAmong(population: number, found: number, sampled: number, chance: number): number {
+  let [low, high] = [found, population - (sampled - found)];
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2);
+    if (jStat.hypgeom.cdf(found, population, middle, sampled) > chance) low = middle;
+    else high = middle - 1;
+  }
+  return low;
+}
+
+export function normalCdf(z: number): number {
+  return jStat.normal.cdf(z, 0, 1);
+}
+
 /** McNemar's exact test: the chance that the pairs which differ split this unevenly, if neither side is better. */
 export function pairedPValue(gained: number, lost: number): number {
   return Math.min(1, 2 * jStat.binomial.cdf(Math.min(gained, lost), gained + lost, 0.5));

@@ -2,6 +2,7 @@ import { isObject } from '../json';
 import { parseAnswerJson } from '../json-digits';
 import type { Bill } from '../providers/prices/spend';
 import { type Answer, type Choice, readAnswer } from '../providers/replies/answer';
+import { confidenceOf } from '../providers/replies/unpack';
 import type { ColumnType, ResultShape } from '../storage/records/prepared';
 
 /** Only in the file of failed rows. */
@@ -21,6 +22,8 @@ export interface RowResult {
   failedReply?: string;
   /** The model that gave either, by the name that it was asked under. */
   model?: string;
+  /** How the answer was got, in a run with savings. */
+  way?: string;
   /** The row's calls in this run, throttled ones aside, and what the provider reported for them. */
   calls: number;
   bill?: Bill;
@@ -57,14 +60,10 @@ const LATER_COLUMNS: readonly Column[] = [
 const CONFIDENCE: Column = {
   name: 'confidence',
   type: 'number',
-  read({ result, answer }) {
-    const logprobs = (result.reply && answer?.logprobs) || [];
-    const values = logprobs.map((token) => fieldOf(token, 'logprob'));
-    if (values.length === 0 || !values.every((value) => typeof value === 'number')) return undefined;
-    // Rounding can put a certain token just above zero.
-    return Math.min(1, Math.exp(values.reduce((sum, value) => sum + value)));
-  },
+  read: ({ result, answer }) => (result.reply ? confidenceOf(answer?.logprobs, []) : undefined),
 };
+
+const WAY: Column = { name: 'way', read: ({ result }) => result.way };
 
 export interface ResultTable {
   readonly names: string[];
@@ -105,10 +104,12 @@ export function resultTable(shape: ResultShape): ResultTable {
   );
 
   // These came after the first release, so a user's column of the same name keeps it.
-  const later = [...LATER_COLUMNS, ...(shape.logprobs ? [CONFIDENCE] : [])].map((column) => ({
-    ...column,
-    name: freeNames([column.name], 'result_', [...fieldNames, ...carriedNames])[0] as string,
-  }));
+  const later = [...LATER_COLUMNS, ...(shape.logprobs ? [CONFIDENCE] : []), ...(shape.savings ? [WAY] : [])].map(
+    (column) => ({
+      ...column,
+      name: freeNames([column.name], 'result_', [...fieldNames, ...carriedNames])[0] as string,
+    }),
+  );
 
   const columns = [...leading, ...carried, content, ...fields, ...trailing, ...later];
   return {

@@ -10,6 +10,7 @@ import {
   type AnswerNotes,
   byRow,
   type FailedTry,
+  isFinal,
   type RowFacts,
   type RowLine,
 } from '../storage/lines';
@@ -17,6 +18,7 @@ import type { Chunk, PreparedRun } from '../storage/records/prepared';
 import type { RunFiles } from '../storage/run-files';
 import { worstCaseOfRow } from './budget-to-finish';
 import type { RowResult } from './columns';
+import { wayOf } from './savings';
 import { type Labels, labelsOf, scoredExpectations } from './scores';
 
 /** A row's result, with what the summary and the report need besides. */
@@ -75,7 +77,7 @@ export async function chunkResults(
     isOpen && duplicates ? run.readFailures(attempt, chunk, 'shared/failures').then(byRow) : [],
   ]);
   const allTries = byRow(tries.flat());
-  const failures = byRow(tries.at(-1)?.filter(({ next }) => !next) ?? []);
+  const failures = byRow(tries.at(-1)?.filter(isFinal) ?? []);
   const scored = scoredExpectations(prepared.spec.gate);
   const worstCaseOf = worstCaseOfRow(prepared);
 
@@ -101,7 +103,9 @@ export async function chunkResults(
     if (answer) {
       result.from = reused[row] ? 'earlier run' : bought[row] ? undefined : 'duplicate';
       addAnswer(result, answer, prepared, facts, scored);
-      result.model = result.notes?.fallback?.model ?? shared.model ?? JSON.parse(line.request).model;
+      const other = result.notes?.fallback ?? result.notes?.saving?.cheaper;
+      result.model = other?.model ?? shared.model ?? JSON.parse(line.request).model;
+      if (prepared.shape.savings) result.way = wayOf(result.notes);
     } else if (facts.error) {
       result.error = { code: 'unreadable', message: facts.error };
       result.cause = 'The row cannot be read';
@@ -128,11 +132,11 @@ function addCall(
   result: CollectedRow,
   bill: Bill | undefined,
   reply: string | undefined,
-  notes: { isUsageImplausible?: true } | undefined,
+  notes: Pick<AnswerNotes, 'isUsageImplausible' | 'sharesCall'> | undefined,
 ): void {
-  result.calls++;
+  if (!notes?.sharesCall) result.calls++;
   result.bill = addBills(result.bill, bill);
-  if (notes?.isUsageImplausible) result.implausibleUsage++;
+  if (notes?.isUsageImplausible && !notes.sharesCall) result.implausibleUsage++;
   if (reply && HAS_CACHED_TOKENS.test(reply)) result.cachedTokens += readUsage(JSON.parse(reply))?.cacheReadTokens ?? 0;
 }
 

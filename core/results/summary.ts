@@ -7,6 +7,7 @@ import { isPriced, modelsOf, type PreparedRun } from '../storage/records/prepare
 import type { Ending } from '../storage/records/round';
 import type { ErrorGroup, Summary, Totals } from '../storage/records/summary';
 import { budgetToFinish, newRowCosts } from './budget-to-finish';
+import { savingsOf } from './savings';
 import { scoresOf } from './scores';
 import { newTotals } from './totals';
 
@@ -32,7 +33,7 @@ type Conclusion = Pick<Summary, 'status' | 'cause' | 'detail' | 'toFinish'>;
 
 export function summarize(facts: RunFacts): Summary {
   const { run, prepared, totals, throttled, budget, counted } = facts;
-  const { isUnpriced, usd, breakdown, ...sums } = totals;
+  const { isUnpriced, usd, breakdown, packed, cheaper, ...sums } = totals;
   const { gate, tolerance } = prepared.spec;
   const conclusion = conclude(facts);
   const isVerdict = conclusion.status === 'failed' || conclusion.status === 'rejected';
@@ -56,6 +57,7 @@ export function summarize(facts: RunFacts): Summary {
     toleratedRows: toleratedRows(tolerance, prepared.rows),
     usd: isUnpriced || (!usd && !isPriced(prepared)) ? undefined : usd,
     batchApi: facts.batchApi,
+    savings: savingsOf(prepared, totals),
     budget,
     counted,
   };

@@ -53,6 +53,8 @@ export function addRow(totals: Totals, row: CollectedRow): void {
     totals.savedUsd += answer.bill?.usd ?? 0;
   } else if (from === 'earlier run') totals.notRetried++;
   if (notes?.repairs) totals.repaired++;
+  if (notes?.saving?.pack) totals.packed = (totals.packed ?? 0) + 1;
+  if (notes?.saving?.cheaper) totals.cheaper = (totals.cheaper ?? 0) + 1;
   if (notes?.fallback) totals.fallbacks[notes.fallback.model] = (totals.fallbacks[notes.fallback.model] ?? 0) + 1;
   if (verdict?.status === 'rejected') {
     totals.rejected++;

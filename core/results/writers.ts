@@ -36,15 +36,16 @@ class RawJson {
   public constructor(public readonly text: string) {}
 }
 
-function openAiTable({ carried, expectations }: ResultShape): ResultTable {
+function openAiTable({ carried, expectations, savings }: ResultShape): ResultTable {
   const own = ['id', 'custom_id', 'status', 'error', 'unmet', 'response', RERUN_COLUMN];
   const carriedNames = freeNames(carried, 'input_', own);
   const names = ['id', 'custom_id', 'status', ...carriedNames, ...(expectations ? ['unmet'] : []), 'response', 'error'];
+  if (savings) names.push(...freeNames(['way'], 'result_', carriedNames));
   return {
     names,
     carriedNames,
     types: names.map(() => 'json'),
-    cells: ({ id, status, error, carried: values, unmet, reply, failedReply }) => [
+    cells: ({ id, status, error, carried: values, unmet, reply, failedReply, way }) => [
       `batch_req_${id}`,
       id,
       status,
@@ -52,6 +53,7 @@ function openAiTable({ carried, expectations }: ResultShape): ResultTable {
       ...(expectations ? [unmet] : []),
       reply && new RawJson(`{"status_code":200,"request_id":"","body":${reply}}`),
       failedReply ? { ...error, body: JSON.parse(failedReply) } : error,
+      ...(savings ? [way] : []),
     ],
   };
 }

@@ -71,6 +71,9 @@ export const JOB_KEYS = {
   allSeries: 'series/',
   series: (firstRun: string, name: 'series.json' | 'account.json' | '' = ''): string => `series/${firstRun}/${name}`,
 
+  /** Kept until every row has been asked. It holds no text. */
+  decision: (name: string): string => `savings/${sha256(name)}.json`,
+
   batches: 'batches/',
   batchRecord: 'batches/record.json',
   batch: (batch: string, name: 'rows' | '' = ''): string => `batches/${batch}/${name}`,

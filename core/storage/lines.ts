@@ -22,7 +22,9 @@ export interface RowFacts {
   readonly error?: string;
   /** Set where it shares the answer of an identical row before it. */
   readonly isDuplicate?: true;
-  /** These two are an `OpenRow`'s, stored with the rows of a provider's batch. */
+  /** These are stored with the rows of a provider's batch. Rows with the same `call` share one. */
+  readonly call?: string;
+  readonly trial?: string;
   readonly history?: FailedTry[];
   readonly earlier?: OpenRow['earlier'];
 }
@@ -32,6 +34,8 @@ export interface OpenRow {
   readonly chunk: number;
   readonly row: number;
   readonly line: RowLine;
+  /** Set where it is asked for a trial, and not for its answer. */
+  readonly trial?: string;
   /** Its failed tries in this attempt. */
   readonly history?: FailedTry[];
   /** How it last failed in an earlier run, and in how many runs that was for its own reasons. */
@@ -52,9 +56,19 @@ export interface FailedTry {
   readonly isUsageImplausible?: true;
   /** Set where no call was made, as the model was down. */
   readonly wasSkipped?: true;
+  /** Set where the call is counted for another row of its pack. */
+  readonly sharesCall?: true;
+  /** Set where it was a trial's, with the cheaper model's confidence. A trial's end is not its row's. */
+  readonly trial?: string;
+  readonly confidence?: number;
   /** Where the row failed with it: the row's key, and in how many runs it has now failed for its own reasons. */
   readonly key?: string;
   readonly failedRuns?: number;
+}
+
+/** Whether the row failed with this try. */
+export function isFinal({ next, trial }: FailedTry): boolean {
+  return !next && trial === undefined;
 }
 
 /** One line of a stored object. */
@@ -92,6 +106,12 @@ class Line {
 export class RowLine extends Line {
   public static format(key: string, facts: RowFacts, request: string, input = ''): string {
     return `${key}\t${JSON.stringify(facts)}\t${request}${input && `\t${input}`}\n`;
+  }
+
+  /** A line that does not keep its whole chunk in memory. */
+  public copy(): RowLine {
+    const body = Buffer.from(this.from(0));
+    return new RowLine(body, 0, body.length);
   }
 
   public get key(): string {
@@ -176,6 +196,7 @@ export class AnswerLine extends Line {
 }
 
 export interface AnswerNotes extends Origin {
+  readonly sharesCall?: true;
   readonly isUsageImplausible?: true;
 }
 

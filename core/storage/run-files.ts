@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { RUN_ID } from '../contracts/run-id';
 import { UserError } from '../errors';
 import { type ChunkFolder, EARLIER_RUNS, JOB_KEYS, RUNS_PREFIX, RunKeys } from './layout';
-import { AnswerLine, type FailedTry, FailureLine, linesOf, RowLine } from './lines';
+import { AnswerLine, type FailedTry, FailureLine, isFinal, linesOf, RowLine } from './lines';
 import type { JobSummary } from './records/job';
 import { upgradeLane, upgradePrepared } from './records/migrations';
 import type { PreparedRun } from './records/prepared';
@@ -98,7 +98,7 @@ export class RunFiles {
   /** The failures with which rows have ended, as of an attempt. */
   public async readFinalFailures(attempt: number, chunk: number): Promise<FailedTry[]> {
     const tries = await Promise.all([this.readFailures(attempt, chunk), this.readFailures(EARLIER_RUNS, chunk)]);
-    return tries.flat().filter(({ next }) => !next);
+    return tries.flat().filter(isFinal);
   }
 
   /** Tells retention that the run holds something from this time. */

@@ -4,12 +4,12 @@ import { budgetLeft, NOTHING, plus } from '../../providers/prices/spend';
 import { type Failure, NoAnswerError } from '../../providers/replies/failures';
 import { batchRecordOf } from '../../storage/batch-files';
 import type { BatchRecord } from '../../storage/records/batches';
-import { isPriced, modelsOf, type PreparedRun } from '../../storage/records/prepared';
+import { isPriced, type PreparedRun } from '../../storage/records/prepared';
 import type { Ending } from '../../storage/records/round';
 import type { RunFiles } from '../../storage/run-files';
 import { type Allowance, openRound } from '../work/rounds';
 import { type BatchPorts, OpenBatches } from './open-batches';
-import { MAX_BYTES, selectRows, startOfModel } from './select-rows';
+import { batchedModels, MAX_BYTES, selectRows, startOfModel } from './select-rows';
 import { cancelTimeOf, type Wait } from './timing';
 
 const GO_LIVE: Ending = { kind: 'paused', waitSeconds: 0 };
@@ -33,8 +33,8 @@ export async function advanceBatches(
   options: BatchStepOptions,
 ): Promise<Wait | Ending> {
   const earlier = await batchRecordOf(run);
-  const record =
-    earlier?.round.attempt === options.attempt ? earlier : await newRecord(run, prepared, spec, options, earlier);
+  const isCurrent = earlier?.round.attempt === options.attempt && earlier.round.phase === prepared.savings?.phase;
+  const record = isCurrent ? earlier : await newRecord(run, prepared, spec, options, earlier);
   if (record.ending) return record.ending;
   const cancelAt = cancelTimeOf(spec, options.startedAt);
   const isLate = Date.now() >= cancelAt;
@@ -69,7 +69,7 @@ async function submitWhatFits(
       minRows,
       maxRows: record.maxRows,
       money: budgetLeft(record.round.share, committed),
-      bytesOf: (task) => batches.bytesOf(task),
+      bytesOf: (id, task) => batches.bytesOf(id, task),
     });
     if (!selection) {
       // A new pass would send the rows of an open batch a second time.
@@ -102,7 +102,7 @@ function earlyEnding(prepared: PreparedRun, record: BatchRecord, isLate: boolean
   if (!(record.spec.deadlineSeconds || hasFallback) || failure.code === 'over_budget')
     return { kind: 'failure', failure };
   if (record.haltedBy) return goLive(record, record.haltedBy.summary);
-  const isComplete = record.next.model === modelsOf(prepared).length && !record.hasOpenRows && !record.tooFew;
+  const isComplete = record.next.model === batchedModels(prepared).length && !record.hasOpenRows && !record.tooFew;
   return isComplete ? afterLastBatch(record) : goLive(record, 'the deadline was near');
 }
 

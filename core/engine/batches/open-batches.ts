@@ -14,7 +14,7 @@ import type { Protocol } from '../../providers/protocols/protocol';
 import { type Failure, NoAnswerError } from '../../providers/replies/failures';
 import { attachedBytes, type StoredRequest } from '../../request/media';
 import type { ChatRequest } from '../../request/schema';
-import { batchIdOf, readBatchRows } from '../../storage/batch-files';
+import { readBatchCalls } from '../../storage/batch-files';
 import { JOB_KEYS } from '../../storage/layout';
 import type { OpenRow } from '../../storage/lines';
 import type { BatchRecord, OpenBatch } from '../../storage/records/batches';
@@ -25,7 +25,8 @@ import { type Store, writeRecord } from '../../storage/store';
 import { OVERRUN } from '../executor/budget';
 import { isTransient } from '../executor/retry-policy';
 import { withFiles } from '../executor/with-files';
-import { type RowTask, rowTaskMaker } from '../work/open-rows';
+import { rowTaskMaker } from '../work/open-rows';
+import { type WorkTask, workTaskOf } from '../work/pack-task';
 import { WorkerState } from '../work/worker-state';
 import { Outputs } from './outputs';
 import type { Selection } from './select-rows';
@@ -95,10 +96,10 @@ export class OpenBatches {
     return waitFor(this.service.url, startedAt, cancelAt);
   }
 
-  /** The size of a row's line, without reading its files. */
-  public bytesOf({ row, call }: RowTask): number {
+  /** The size of a call's line, without reading its files. */
+  public bytesOf(id: string, { call }: WorkTask): number {
     const { attachments: _, ...request }: StoredRequest = call.request;
-    return Buffer.byteLength(this.lineOf(row, request)) + attachedBytes(call.request);
+    return Buffer.byteLength(this.lineOf(id, request)) + attachedBytes(call.request);
   }
 
   /** Records a new batch and then sends it. */
@@ -188,21 +189,21 @@ export class OpenBatches {
     if (id) this.record.summary.batches++;
   }
 
-  private lineOf(row: OpenRow, request: ChatRequest): string {
-    return `${JSON.stringify(this.service.line(batchIdOf(row), this.protocol.encodeBody(request)))}\n`;
+  private lineOf(id: string, request: ChatRequest): string {
+    return `${JSON.stringify(this.service.line(id, this.protocol.encodeBody(request)))}\n`;
   }
 
   /** Leaves out, and notes in the batch, each row whose attached file has changed. */
   private async linesOf(batch: OpenBatch): Promise<Buffer> {
     const taskFor = rowTaskMaker(this.prepared);
-    const rows = await readBatchRows(this.run.store, batch.name);
+    const calls = await readBatchCalls(this.run.store, batch.name);
     const changed: string[] = [];
-    const lineOf = async (row: OpenRow): Promise<Buffer> => {
-      const request = await withFiles(taskFor(row).call.request, this.ports.readAttachment);
-      if (!request) changed.push(batchIdOf(row));
-      return Buffer.from(request ? this.lineOf(row, request) : '');
+    const lineOf = async ([id, rows]: [string, OpenRow[]]): Promise<Buffer> => {
+      const request = await withFiles(workTaskOf(rows.map(taskFor)).call.request, this.ports.readAttachment);
+      if (!request) changed.push(id);
+      return Buffer.from(request ? this.lineOf(id, request) : '');
     };
-    const lines = await pMap(rows, lineOf, { concurrency: STORE_CONCURRENCY });
+    const lines = await pMap(calls, lineOf, { concurrency: STORE_CONCURRENCY });
     batch.changed = changed.length > 0 ? changed : undefined;
     return Buffer.concat(lines);
   }
@@ -214,7 +215,7 @@ export class OpenBatches {
     const results = new Outputs(this.service, batch, status);
     const stored = await storeResults(prepared, worker, {
       name: `${batch.startedAt}-${batch.name.slice(-8)}`,
-      rows: await readBatchRows(this.run.store, batch.name),
+      calls: await readBatchCalls(this.run.store, batch.name),
       changed: batch.changed,
       state,
       results,
@@ -225,7 +226,7 @@ export class OpenBatches {
     record.spent = plus(record.spent, worker.budget.spent);
     record.summary.answered += answered;
     if (record.summary.savedUsd !== undefined) record.summary.savedUsd += stored.savedUsd;
-    record.hasOpenRows ||= answered + failed < batch.rows;
+    record.hasOpenRows ||= answered + failed < batch.rows || prepared.savings !== undefined;
     record.hasFallbackRows ||= stored.hasFallbackRows;
     if (stored.isOverrun) record.haltedBy = OVERRUN;
     if (stored.endedCalls > 0) this.noteSuccess();
@@ -278,7 +279,7 @@ export class OpenBatches {
   }
 
   private workerOf({ lane }: OpenBatch): WorkerState {
-    return new WorkerState(this.run, this.prepared.spec, this.record.round, lane);
+    return new WorkerState(this.run, this.prepared, this.record.round, lane);
   }
 
   private save(): Promise<void> {

@@ -1,14 +1,14 @@
 import type { BatchResult, BatchStatus } from '../../providers/batch-apis/service';
 import type { Outcome } from '../../providers/client';
 import type { Failure } from '../../providers/replies/failures';
-import { batchIdOf } from '../../storage/batch-files';
 import { padded } from '../../storage/layout';
 import type { OpenRow } from '../../storage/lines';
 import type { PreparedRun } from '../../storage/records/prepared';
 import { chargeFor } from '../executor/charges';
 import { FILE_CHANGED } from '../executor/with-files';
 import type { Call } from '../tasks/task';
-import { quoterOf, type RowTask, rowTaskMaker } from '../work/open-rows';
+import { quoterOf, rowTaskMaker } from '../work/open-rows';
+import { type WorkTask, workTaskOf } from '../work/pack-task';
 import type { WorkerState } from '../work/worker-state';
 import type { Outputs } from './outputs';
 
@@ -21,7 +21,8 @@ const MISSING: Failure = {
 export interface EndedBatch {
   /** Names its parts, so that storing its results again replaces them. */
   readonly name: string;
-  readonly rows: OpenRow[];
+  /** The rows of each call, by its id. */
+  readonly calls: Map<string, OpenRow[]>;
   /** The ids of those that were not sent, as an attached file had changed. */
   readonly changed?: string[];
   readonly state: BatchStatus['state'];
@@ -48,14 +49,15 @@ export async function storeResults(
   worker: WorkerState,
   batch: EndedBatch,
 ): Promise<StoredResults> {
-  const taskFor = rowTaskMaker(prepared);
+  const rowTaskFor = rowTaskMaker(prepared);
+  const taskFor = (rows: OpenRow[]): WorkTask => workTaskOf(rows.map(rowTaskFor));
   const [quoter, liveQuoter] = [quoterOf(prepared, 'batchPrices'), quoterOf(prepared, 'prices')];
-  const unseen = new Map(batch.rows.map((row) => [batchIdOf(row), row]));
+  const unseen = new Map(batch.calls);
   const stored: StoredResults = { endedCalls: 0, savedUsd: 0, isOverrun: false };
   let parts = 0;
   const flush = (): Promise<void> => worker.journal.flush(`${batch.name}-${padded(parts++)}`);
 
-  const settle = (task: RowTask, outcome: Outcome): void => {
+  const settle = (task: WorkTask, outcome: Outcome): void => {
     const { call } = task;
     const quote = quoter.quote(call);
     const charge = chargeFor(call, quote, outcome);
@@ -69,19 +71,19 @@ export async function storeResults(
   };
 
   for (const id of batch.changed ?? []) {
-    settle(taskFor(unseen.get(id) as OpenRow), { headers: {}, failure: FILE_CHANGED });
+    settle(taskFor(unseen.get(id) as OpenRow[]), { headers: {}, failure: FILE_CHANGED });
     unseen.delete(id);
   }
   for await (const { id = '', reply } of batch.results) {
-    const row = unseen.get(id);
+    const rows = unseen.get(id);
     unseen.delete(id);
-    if (!row || !reply) continue;
-    const task = taskFor(row);
+    if (!rows || !reply) continue;
+    const task = taskFor(rows);
     settle(task, batch.outcomeOf(task.call, reply));
     if (worker.journal.bytes > MAX_UNSAVED_BYTES) await flush();
   }
   const failure = batch.results.loss ?? (batch.state === 'completed' ? MISSING : undefined);
-  if (failure) for (const row of unseen.values()) settle(taskFor(row), { headers: {}, failure });
+  if (failure) for (const rows of unseen.values()) settle(taskFor(rows), { headers: {}, failure });
   await flush();
   await worker.saveBatch();
   return stored;

@@ -11,7 +11,7 @@ import { type BudgetReservations, OVERRUN_ENDING } from './budget';
 import { chargeFor, type Quoter } from './charges';
 import { ModelQueue, sizeOf, type Waiting } from './model-queue';
 import type { CallPorts, Client, TaskSource } from './ports';
-import { retryDelayMs } from './retry-policy';
+import { isTransient, retryDelayMs } from './retry-policy';
 import type { Next, RunningTask } from './running-task';
 import type { ReadOutcome } from './throttling';
 import { Wakeup } from './wakeup';
@@ -49,8 +49,8 @@ export interface ExecutorOptions extends Pick<PacerOptions, 'limits' | 'lanes' |
 export class Executor<Task extends RunningTask<unknown>> {
   public readonly queues = new Map<string, ModelQueue<Task>>();
   private readonly wakeup = new Wakeup();
-  /** The first choice's, and then each fallback's, as they are needed. */
-  private readonly clients: Client[] = [];
+  /** By `otherModelName`, as they are needed. */
+  private readonly clients = new Map<string | undefined, Client>();
   /** The newest task, until one of its calls has gone. Only then is another started. */
   private newest?: Task;
   private ending?: Ending;
@@ -71,7 +71,7 @@ export class Executor<Task extends RunningTask<unknown>> {
   public async run(): Promise<Ending> {
     const { stop, abandon } = this.ports;
     const onStop = (): void => this.wake();
-    const close = () => Promise.all(this.clients.map((client) => client.close()));
+    const close = () => Promise.all([...this.clients.values()].map((client) => client.close()));
     stop?.addEventListener('abort', onStop);
     abandon?.addEventListener('abort', close);
     try {
@@ -169,7 +169,8 @@ export class Executor<Task extends RunningTask<unknown>> {
   }
 
   private get isFull(): boolean {
-    const bytes = this.clients.reduce((sum, client) => sum + client.replyBytes, this.requestBytes);
+    let bytes = this.requestBytes;
+    for (const client of this.clients.values()) bytes += client.replyBytes;
     return this.inFlight >= this.options.maxInFlight || (this.inFlight > 0 && bytes > MAX_BYTES_IN_FLIGHT);
   }
 
@@ -204,13 +205,13 @@ export class Executor<Task extends RunningTask<unknown>> {
 
   private queueFor(call: Call): ModelQueue<Task> {
     const { limits = {}, lanes, maxInFlight, pacers, budget, isChecked } = this.options;
-    const { request, fallback } = call;
+    const other = otherModelName(call);
     // Each model has its own quota, but the user's limits are for all the models of the rows together.
     const hasLimits = limits.requestsPerMinute || limits.tokensPerMinute || limits.concurrency;
-    const name = fallback !== undefined ? `fallback ${fallback}` : hasLimits ? '' : request.model;
+    const name = other ?? (hasLimits ? '' : call.request.model);
     let queue = this.queues.get(name);
     if (!queue) {
-      const isUnchecked = budget.isLimited && !(isChecked && fallback === undefined);
+      const isUnchecked = budget.isLimited && !(isChecked && !other);
       queue = new ModelQueue(this.clientFor(call), { limits, lanes, maxInFlight, memory: pacers?.[name] }, isUnchecked);
       this.queues.set(name, queue);
     }
@@ -220,14 +221,15 @@ export class Executor<Task extends RunningTask<unknown>> {
   private clientFor(call: Call): Client {
     const { spec, timeoutMs } = this.options;
     const { connect, readSecret, maxReplyBytes, readAttachment } = this.ports;
-    const { fallback = -1 } = call;
-    const endpoint = spec.fallbacks?.[fallback]?.endpoint ?? spec.endpoint;
-    const known = this.clients[fallback + 1];
+    const name = otherModelName(call);
+    const known = this.clients.get(name);
     if (known) return known;
+    const other = call.isCheaper ? spec.savings?.cheaper : spec.fallbacks?.[call.fallback ?? -1];
+    const endpoint = other?.endpoint ?? spec.endpoint;
     const client =
       connect?.(endpoint) ?? new ModelClient(endpoint, { readSecret, maxReplyBytes, timeoutMs: timeoutMs(call) });
-    this.clients[fallback + 1] = readAttachment ? attachingClient(client, readAttachment) : client;
-    return this.clients[fallback + 1] as Client;
+    this.clients.set(name, readAttachment ? attachingClient(client, readAttachment) : client);
+    return this.clients.get(name) as Client;
   }
 
   private async send(queue: ModelQueue<Task>, waiting: Waiting<Task>, sentAt: number): Promise<void> {
@@ -264,15 +266,19 @@ export class Executor<Task extends RunningTask<unknown>> {
     const { task } = waiting;
     const { failure } = outcome;
     const isFirstTry = task.tries === 0;
-    const { hasFallback } = task.call;
+    const { hasFallback, isCheaper, packSize } = task.call;
     const isAbandoned = failure !== undefined && !outcome.usage && this.ports.abandon?.aborted === true;
     const next = isAbandoned ? 'postpone' : task.accept(outcome, breaker);
     this.throttledSince = failure?.code === 'throttled' ? (this.throttledSince ?? now) : undefined;
 
-    if (!failure) breaker.answered();
-    else if (next === 'postpone' && failure.code !== 'throttled' && !isAbandoned)
+    // The cheaper model says nothing about the run's own, nor does a pack that may only be too much for it.
+    const isTelling = !isCheaper && !(packSize && failure && !isTransient(failure));
+    if (!failure) {
+      if (isTelling) breaker.answered();
+    } else if (next === 'postpone' && failure.code !== 'throttled' && !isAbandoned)
       this.end({ kind: 'failure', failure });
     else if (
+      isTelling &&
       isFirstTry &&
       task.failedBefore !== failure.code &&
       (next === 'done' || (next === 'retry' && !hasFallback))
@@ -289,6 +295,12 @@ export class Executor<Task extends RunningTask<unknown>> {
     }
     return next;
   }
+}
+
+/** Undefined for the first choice. */
+function otherModelName({ fallback, isCheaper }: Call): string | undefined {
+  if (isCheaper) return 'cheaper model';
+  return fallback === undefined ? undefined : `fallback ${fallback}`;
 }
 
 function paused(waitMs: number): Ending {

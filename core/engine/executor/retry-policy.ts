@@ -17,6 +17,8 @@ export interface RetryConditions {
   readonly hasAnswers: boolean;
   /** Set where the caller cannot wait for another try. */
   readonly isLastTry?: boolean;
+  /** Set while every call seems to fail. */
+  readonly suspect?: Failure;
 }
 
 /** Whether the failure says nothing about its call, which then keeps all of its tries. */
@@ -34,12 +36,14 @@ export function shouldRetry(
   failure: Failure,
   tries: number,
   call: Call,
-  { hasAnswers, isLastTry }: RetryConditions,
+  { hasAnswers, isLastTry, suspect }: RetryConditions,
 ): boolean {
   const kind = FAILURE_KINDS[failure.code];
   const maxWaitMs = MAX_RETRY_AFTER_MS[call.hasFallback ? 'withFallback' : 'without'];
   if (isLastTry || !isTransient(failure) || (failure.retryAfterMs ?? 0) > maxWaitMs) return false;
-  if (call.hasFallback) return failure.code !== 'timed_out' && tries < TRIES_BEFORE_FALLBACK;
+  // Outside an outage, one of a pack's rows may be the cause, and splitting finds it sooner.
+  if (call.hasFallback || (call.packSize && !suspect))
+    return failure.code !== 'timed_out' && tries < TRIES_BEFORE_FALLBACK;
   return tries < (hasAnswers && !kind.billed ? OUTAGE_TRIES : kind.tries);
 }
 

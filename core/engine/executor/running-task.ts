@@ -22,6 +22,10 @@ export class RunningTask<Result = Outcome> {
     this.step = task.next();
   }
 
+  public get isDone(): boolean {
+    return this.step.done === true;
+  }
+
   /** Until it is done. */
   public get call(): Call {
     return this.step.value as Call;
@@ -53,7 +57,8 @@ export class RunningTask<Result = Outcome> {
     }
   }
 
-  private endCall(outcome: Outcome): Next {
+  /** Takes the outcome with which the present call has ended, whatever retries it had. */
+  public endCall(outcome: Outcome): Next {
     this.tries = 0;
     this.step = this.task.next(outcome);
     return this.step.done ? 'done' : 'call';

@@ -34,7 +34,7 @@ export class Attacher {
         const { type: _, source, name, ...cacheHints } = given;
         const found = await this.find(source, name);
         const made = found ? mediaPart(found, found.digest) : linkedImage(source as string);
-        for (const { endpoint } of [this.spec, ...(this.spec.fallbacks ?? [])])
+        for (const { endpoint } of [this.spec, ...(this.spec.fallbacks ?? []), this.spec.savings?.cheaper ?? this.spec])
           if (endpoint) checkAttachable(endpoint, made, found?.size);
         parts[part] = { ...made, ...cacheHints };
         if (found) attachments.push({ ...found, message, part });

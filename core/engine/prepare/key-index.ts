@@ -33,13 +33,15 @@ export class KeyIndex {
     return this.words[row * WORDS + HASH_WORDS] !== 0;
   }
 
+  /** The first of the rows that are identical to this one. */
+  public firstOf(row: number): number {
+    return this.withOccurrence(row, 0);
+  }
+
   /** For the first of identical rows, the others. */
   public *repeatsOf(row: number): Iterable<number> {
-    for (let occurrence = 1; occurrence <= (this.repeats[row] as number); occurrence++) {
-      this.words.copyWithin(this.size * WORDS, row * WORDS, row * WORDS + HASH_WORDS);
-      this.words[this.size * WORDS + HASH_WORDS] = occurrence;
-      yield this.findSpare();
-    }
+    for (let occurrence = 1; occurrence <= (this.repeats[row] as number); occurrence++)
+      yield this.withOccurrence(row, occurrence);
   }
 
   public hasRepeats(row: number): boolean {
@@ -91,6 +93,12 @@ export class KeyIndex {
     if (this.size * 2 < this.table.length) return;
     this.table = new Uint32Array(this.table.length * 2);
     for (let row = 0; row < this.size; row++) this.table[this.slotOf(row)] = row + 1;
+  }
+
+  private withOccurrence(row: number, occurrence: number): number {
+    this.words.copyWithin(this.size * WORDS, row * WORDS, row * WORDS + HASH_WORDS);
+    this.words[this.size * WORDS + HASH_WORDS] = occurrence;
+    return this.findSpare();
   }
 
   private findSpare(): number {

@@ -1,6 +1,7 @@
 import { checkExpected } from '../../contracts/answer-fields';
 import { checkFallback } from '../../contracts/answer-settings';
 import type { RunSpec } from '../../contracts/run';
+import { checkSavings } from '../../contracts/savings';
 import { checkReadsRows, PLACEHOLDER, templatesOf } from '../../contracts/templates';
 import { type ColumnOptions, columnError } from '../../datasets/columns';
 import { UserError } from '../../errors';
@@ -56,6 +57,7 @@ export function requestMaker(spec: RunSpec): RequestMaker {
   const { properties, idColumn = properties ? 'id' : 'custom_id' } = spec;
   const common = { promptColumns, expectationsOf, idColumn: idColumn || undefined };
   if (!properties) {
+    checkSavings(spec, undefined);
     const requestOf = (values: JsonObject): RowRequest => fromBatchLine(spec, columns, values);
     return {
       ...common,
@@ -86,6 +88,7 @@ function fromTemplates(
   const { request: outline, warnings } = checkRequest(spec.endpoint, withModel(typed, spec.model), {
     deferred: PLACEHOLDER,
   });
+  checkSavings(spec, outline);
   checkGate(spec, outline);
   const entries = Object.entries(outline).map(([name, value]) => ({ name, template: new PromptTemplate(value, name) }));
   const constant = entries.filter(({ template }) => template.isConstant && !template.attaches);

@@ -10,13 +10,16 @@ import { FOUND, Search } from './search';
 
 export const BUFFER_BYTES = 64 * 2 ** 20;
 
-/** Copies earlier runs' answers and failures to the chunks whose rows they now belong to, until it is done or must pause. */
+/**
+ * Copies earlier runs' answers and failures to the chunks whose rows they now belong to, until it must pause.
+ * Once it is done, it returns what it found for each row.
+ */
 export async function copyAnswers(
   files: RunFiles,
   prepared: PreparedRun,
   index: KeyIndex,
   shouldPause: () => boolean,
-): Promise<void> {
+): Promise<Uint8Array | undefined> {
   const { store, keys } = files;
   const cursor = prepared.reuse as ReuseCursor;
   const found = (cursor.parts > 0 && (await store.read(keys.foundRows(cursor.parts)))) || Buffer.alloc(prepared.rows);
@@ -46,13 +49,15 @@ export async function copyAnswers(
     if (settledAhead(prepared) === prepared.rows) break;
     if (!shouldPause()) continue;
     await flush();
-    return store.write(keys.foundRows(cursor.parts), found);
+    await store.write(keys.foundRows(cursor.parts), found);
+    return undefined;
   }
   await flush();
   if (runsToKeep) await catalog?.save(runsToKeep);
   if (prepared.failedBefore) prepared.notRetried = found.filter((each) => each === FOUND.lastFailure).length;
   prepared.stage = 'ready';
   prepared.reuse = undefined;
+  return found;
 }
 
 async function* storedRequests(files: RunFiles, { chunks, shared }: PreparedRun): ReturnType<RowRequests> {

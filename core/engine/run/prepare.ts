@@ -8,7 +8,8 @@ import { settleOpenBatches } from '../batches/settle';
 import type { Wait } from '../batches/timing';
 import { copyAnswers } from '../prepare/reuse';
 import { loadIndex, splitIntoChunks } from '../prepare/split';
-import { type Allowance, roundToWork } from '../work/rounds';
+import { openSample } from '../savings/sample';
+import { type Allowance, endingOfAttempt, roundToWork } from '../work/rounds';
 import { accountOf, joinEarlierWork } from './resume';
 import { asLane, attachmentReaderOf, batchPortsOf, mustPause, type NextStep, type Run, type RunPorts } from './run';
 
@@ -22,19 +23,44 @@ export async function prepare(run: Run, files: RunFiles, ports: RunPorts): Promi
       : await prepareRows(run, files, prepared, ports);
   if (wait || prepared.stage !== 'ready') return { step: 'prepare', ...wait };
 
+  const next = await nextWork(run, files, prepared, ports);
+  if (next) return next;
+  const goesOn =
+    prepared.savings &&
+    (await endingOfAttempt(files, run.attempt))?.kind === 'done' &&
+    (await (await loadSavings()).nextPhase(files, prepared, run.attempt));
+  return { step: goesOn ? 'prepare' : 'collect' };
+}
+
+/** Only some runs need the statistics. */
+function loadSavings(): Promise<typeof import('../savings/phases')> {
+  return import('../savings/phases');
+}
+
+/** Moves the batches on, or opens a round of live calls. Returns nothing once the present phase has ended. */
+async function nextWork(
+  run: Run,
+  files: RunFiles,
+  prepared: PreparedRun,
+  ports: RunPorts,
+): Promise<NextStep | undefined> {
   const { attempt, startedAt, spec, monthlyBudget } = run;
   const allowances: Allowance[] = [{ budget: spec.budget, account: accountOf(files, prepared) }];
   if (monthlyBudget) allowances.push({ budget: monthlyBudget, account: Account.ofMonth(files.store) });
   const { batchApi } = prepared.spec;
-  if (batchApi) {
+  const isSample = openSample(prepared) !== undefined;
+  if (batchApi && !prepared.savings?.isCheaperOnly) {
     const readAttachment = attachmentReaderOf(ports, prepared.spec);
     const options = { ...batchPortsOf(ports), readAttachment, attempt, startedAt, allowances };
     const next = await asLane(ports, 0, () => advanceBatches(files, prepared, batchApi, options));
     if ('waitMs' in next) return { step: 'prepare', ...next };
-    if (next.kind !== 'paused') return { step: 'collect' };
+    // A sample's trials of a cheaper model may be left for live calls.
+    if (next.kind !== 'paused' && !(next.kind === 'done' && isSample)) return undefined;
   }
-  const round = await roundToWork(files, prepared, attempt, allowances);
-  return round ? { step: 'work', lanes: round.lanes } : { step: 'collect' };
+  // Each lane would end each trial on a pack that is not full.
+  const asOneLane = { ...prepared, spec: { ...prepared.spec, lanes: 1 } };
+  const round = await roundToWork(files, isSample ? asOneLane : prepared, attempt, allowances);
+  return round && { step: 'work', lanes: round.lanes };
 }
 
 async function newFor({ spec }: Run, ports: RunPorts): Promise<PreparedRun> {
@@ -61,7 +87,8 @@ async function prepareRows(
   if (prepared.stage === 'reusing') {
     prepared.reuse ??= await joinEarlierWork(files.store, run, prepared);
     wait = await settleEarlierBatches(run, prepared, prepared.reuse.runs, ports);
-    if (!wait) await copyAnswers(files, prepared, index, shouldPause);
+    const found = !wait && (await copyAnswers(files, prepared, index, shouldPause));
+    if (found && prepared.spec.savings) await (await loadSavings()).beginSavings(files, prepared, index, found);
   }
   // A run expires with the oldest answer that it holds.
   if (run.reuseWindow && prepared.oldestAnswer) await files.recordAge(prepared.oldestAnswer * 1000);

@@ -12,6 +12,11 @@ export interface Call {
   readonly fallback?: number;
   /** Whether another model is asked if this one gives no answer. */
   readonly hasFallback?: boolean;
+  /** Set where it is a cheap way to the answer: how many rows may share one such call. */
+  readonly packSize?: number;
+  /** Whether it goes to the cheaper model, and how sure that must be for its answer to be kept. */
+  readonly isCheaper?: true;
+  readonly minConfidence?: number;
   /** Which repair it is, from 1. */
   readonly repair?: number;
 }

@@ -9,7 +9,9 @@ import { Breaker } from '../executor/breaker';
 import { Executor, type ExecutorOptions } from '../executor/executor';
 import type { CallPorts, TaskSource } from '../executor/ports';
 import { Checkpoints } from './checkpoints';
-import { quoterOf, type RowTask, readOpenRows, rowTaskMaker } from './open-rows';
+import { LaneTasks } from './lane-tasks';
+import { quoterOf, readOpenRows } from './open-rows';
+import type { WorkTask } from './pack-task';
 import { RowQueue } from './row-queue';
 import { WorkerState } from './worker-state';
 
@@ -39,26 +41,19 @@ export async function workLane(
   const { spec } = prepared;
   const { timeoutSeconds, limits, tolerance } = spec;
   const earlier = await files.findLane(round.number, lane);
-  const worker = new WorkerState(files, spec, round, lane, earlier);
+  const worker = new WorkerState(files, prepared, round, lane, earlier);
   const { tally, budget } = worker;
   const breaker = new Breaker(round.hasAnswers || tally.answered > 0, toleratedRows(tolerance, prepared.rows));
-  const taskFor = rowTaskMaker(prepared);
 
-  const source: TaskSource<RowTask> = {
+  const source: TaskSource<WorkTask> = {
     get isDone() {
       return rows.isDone;
     },
-    next() {
-      const row = rows.take();
-      return row && taskFor(row);
-    },
-    farAhead() {
-      const row = rows.takeFarAhead();
-      return row && taskFor(row);
-    },
+    next: () => tasks.next(),
+    farAhead: () => tasks.farAhead(),
     onTry(task, tried) {
       worker.record(task, tried);
-      if (tried.next === 'done') rows.finish(task.row);
+      if (tried.next === 'done') tasks.finish(task);
       const failure = trackThrottling(tally, tried.outcome);
       if (failure) executor.end({ kind: 'failure', failure });
     },
@@ -69,9 +64,10 @@ export async function workLane(
   const calling = { spec, timeoutMs: () => timeoutSeconds * 1000, immediateRetries: IMMEDIATE_RETRIES, breaker };
   const pacing = { limits, lanes: round.lanes, pacers: earlier?.pacers };
   const spending = { budget, quoter, isChecked: tally.answered > tally.byFallback };
-  const executor: Executor<RowTask> = new Executor(source, { ...options, ...calling, ...pacing, ...spending }, ports);
+  const executor: Executor<WorkTask> = new Executor(source, { ...options, ...calling, ...pacing, ...spending }, ports);
   const read = (chunk: number) => readOpenRows(files, prepared, round, lane, chunk);
   const rows: RowQueue = new RowQueue(earlier?.chunk ?? 0, prepared.chunks.length, read, executor.wake);
+  const tasks: LaneTasks = new LaneTasks(prepared, rows);
 
   let reported = sumCounts([tally]);
   const save = async (ending?: Ending): Promise<void> => {

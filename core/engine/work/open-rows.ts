@@ -4,13 +4,17 @@ import { priceKey } from '../../providers/prices/worst-case';
 import { attachedBytes } from '../../request/media';
 import type { ChatRequest } from '../../request/schema';
 import { EARLIER_RUNS } from '../../storage/layout';
-import { byRow, type FailedTry, type OpenRow, type RowLine } from '../../storage/lines';
+import { byRow, type FailedTry, isFinal, type OpenRow, type RowLine } from '../../storage/lines';
 import type { Chunk, PreparedRun } from '../../storage/records/prepared';
 import type { Round } from '../../storage/records/round';
+import type { Trial } from '../../storage/records/savings';
 import type { RunFiles } from '../../storage/run-files';
 import { Quoter } from '../executor/charges';
 import { RunningTask } from '../executor/running-task';
+import { mixed } from '../prepare/sample';
+import { openSample, sampledRows, trialId, trialOf } from '../savings/sample';
 import { answerTask } from '../tasks/answer';
+import { fromCheaper, inPacks, withSavings } from '../tasks/savings';
 import type { Call, Task } from '../tasks/task';
 
 /** The task that gets one row its answer. */
@@ -23,6 +27,10 @@ export class RowTask extends RunningTask {
     this.failedBefore = row.earlier?.code;
     if (row.history) this.replay(row.history);
   }
+
+  public get members(): RowTask[] {
+    return [this];
+  }
 }
 
 export async function readOpenRows(
@@ -33,7 +41,10 @@ export async function readOpenRows(
   chunk: number,
 ): Promise<OpenRow[]> {
   const { rows: count, reused } = prepared.chunks[chunk] as Chunk;
-  if (reused === count) return [];
+  const sample = openSample(prepared);
+  const sampleNumber = (prepared.savings?.samples.length ?? 0) - 1;
+  const sampled = sample && new Set(sampledRows(prepared, sampleNumber, chunk));
+  if (reused === count || sampled?.size === 0) return [];
   const [lines, earlier, tries, ...answers] = await Promise.all([
     files.readRows(chunk),
     prepared.failedBefore ? files.readFailures(EARLIER_RUNS, chunk) : [],
@@ -41,37 +52,63 @@ export async function readOpenRows(
     reused > 0 ? files.readAnswers('reused', chunk) : [],
     files.readAnswers('answers', chunk),
   ]);
-  const closed = new Set(
-    [...answers.flat(), ...[...earlier, ...tries].filter(({ next }) => !next)].map(({ row }) => row),
-  );
+  const closed = new Set([...answers.flat(), ...[...earlier, ...tries].filter(isFinal)].map(({ row }) => row));
   const [histories, failedBefore] = [byRow(tries), byRow(earlier)];
   const needsCall = (line: RowLine): boolean =>
     !(prepared.unreadable > 0 && line.request === '') && !(prepared.duplicates && line.facts.isDuplicate);
-  // Adding the chunk's number spreads the rows evenly even where a chunk has fewer than there are lanes.
-  return lines.flatMap((line, row) =>
-    (row + chunk) % lanes === lane && !closed.has(row) && needsCall(line)
-      ? [{ chunk, row, line, history: histories[row], earlier: earlierFailure(failedBefore[row]?.[0]) }]
-      : [],
-  );
+  const openRow = (row: number, line: RowLine, trial?: string): OpenRow[] => {
+    const history = histories[row]?.filter((tried) => tried.trial === trial);
+    if (trial === undefined ? closed.has(row) : history?.some(({ next }) => !next)) return [];
+    return [{ chunk, row, line, trial, history, earlier: earlierFailure(failedBefore[row]?.[0]) }];
+  };
+  const trials = sample?.trials.map((trial) => trialId(sampleNumber, trial)) ?? [];
+  const rows = lines.flatMap((line, row) => {
+    // Adding the chunk's number spreads the rows evenly even where a chunk has fewer than there are lanes.
+    if ((row + chunk) % lanes !== lane || sampled?.has(row) === false || !needsCall(line)) return [];
+    if (!prepared.savings) return openRow(row, line);
+    // A row may wait for its pack while many chunks go by.
+    const copy = line.copy();
+    return [undefined, ...trials].flatMap((trial) => openRow(row, copy, trial));
+  });
+  return prepared.savings ? rows.sort((a, b) => positionOf(prepared, a) - positionOf(prepared, b)) : rows;
+}
+
+/** Orders a chunk's rows. With savings they are shuffled, so that a sorted file's packs are like its sample's. */
+export function positionOf({ savings }: PreparedRun, { row }: OpenRow): number {
+  return savings ? mixed(row) : row;
 }
 
 function earlierFailure(failedTry: FailedTry | undefined): OpenRow['earlier'] {
   return failedTry && { code: failedTry.failure.code, failedRuns: failedTry.failedRuns ?? 0 };
 }
 
-export function rowTaskMaker({ shared, spec }: PreparedRun): (row: OpenRow) => RowTask {
+export function plainCallMaker({ shared }: PreparedRun): (line: RowLine) => Call {
   const sharedBytes = Buffer.byteLength(JSON.stringify(shared));
-  return (row) => {
-    const own = row.line.request;
+  return ({ request: own }) => {
     const request: ChatRequest = Object.assign(JSON.parse(own), shared);
-    const bytes = sharedBytes + Buffer.byteLength(own) + attachedBytes(request);
-    return new RowTask(answerTask({ request, bytes }, spec), row);
+    return { request, bytes: sharedBytes + Buffer.byteLength(own) + attachedBytes(request) };
   };
+}
+
+export function rowTaskMaker(prepared: PreparedRun): (row: OpenRow) => RowTask {
+  const { spec, savings } = prepared;
+  const callFor = plainCallMaker(prepared);
+  const ask = (call: Call): Task => answerTask(call, spec);
+  const cheaper = { model: spec.savings?.cheaper?.model ?? '', logprobs: savings?.hasLogprobs || undefined };
+  const way = savings?.decision?.way;
+  const taskFor = (call: Call, trial: Trial | undefined): Task => {
+    if (trial) return trial.isCheaper ? fromCheaper(call, cheaper, trial.size, 0) : inPacks(call, trial.size);
+    return way ? withSavings(call, way, cheaper, ask) : ask(call);
+  };
+  return (row) => new RowTask(taskFor(callFor(row.line), trialOf(prepared, row)), row);
 }
 
 /** Quotes calls at the prices that were recorded when the run was prepared. */
 export function quoterOf(prepared: PreparedRun, kind: 'prices' | 'batchPrices', surcharge?: Surcharge): Quoter {
-  const priceFor = ({ request, fallback }: Call): Price | undefined =>
-    (fallback === undefined ? prepared[kind] : prepared.fallbackPrices?.[fallback])?.[priceKey(request)] ?? undefined;
+  const pricesFor = ({ fallback, isCheaper }: Call): PreparedRun['prices'] | undefined => {
+    if (fallback !== undefined) return prepared.fallbackPrices?.[fallback];
+    return isCheaper && kind === 'prices' ? prepared.cheaperPrices : prepared[kind];
+  };
+  const priceFor = (call: Call): Price | undefined => pricesFor(call)?.[priceKey(call.request)] ?? undefined;
   return new Quoter(priceFor, prepared.spec.maxInputTokens, surcharge);
 }

@@ -25,6 +25,11 @@ export class RowQueue {
     return this.unfinished.size === 0 && this.nextChunk >= this.chunks;
   }
 
+  /** Whether every row has been taken. */
+  public get isEmpty(): boolean {
+    return this.loaded.length === 0 && this.nextChunk >= this.chunks;
+  }
+
   /** Where to go on from, once every row finished so far is stored. */
   public get firstOpenChunk(): number {
     return Math.min(this.nextChunk, ...this.unfinished.keys());

@@ -1,9 +1,9 @@
 import { NOTHING, type Spend } from '../../providers/prices/spend';
 import type { Decoded } from '../../providers/protocols/protocol';
-import { type Failure, isRowsOwn } from '../../providers/replies/failures';
+import { type Failure, isRowsOwn, NOT_KEPT } from '../../providers/replies/failures';
 import { Journal } from '../../storage/journal';
-import { AnswerLine, FailureLine, type OpenRow } from '../../storage/lines';
-import type { AnsweringSpec } from '../../storage/origin';
+import { AnswerLine, type FailedTry, FailureLine, type OpenRow } from '../../storage/lines';
+import type { PreparedRun } from '../../storage/records/prepared';
 import type { LaneRecord, Round } from '../../storage/records/round';
 import { addToTimeline, countBill, countLatency, newTally, type Tally } from '../../storage/records/tally';
 import type { RunFiles } from '../../storage/run-files';
@@ -12,6 +12,7 @@ import { BudgetReservations } from '../executor/budget';
 import type { Try } from '../executor/ports';
 import { originOf } from '../tasks/answer';
 import type { RowTask } from './open-rows';
+import { PackTask, type RowTry, type WorkTask } from './pack-task';
 
 type Position = Pick<LaneRecord, 'chunk' | 'pacers' | 'surcharge' | 'ending'>;
 
@@ -23,7 +24,7 @@ export class WorkerState {
 
   public constructor(
     private readonly files: RunFiles,
-    private readonly spec: AnsweringSpec,
+    private readonly prepared: PreparedRun,
     private readonly round: Round,
     private readonly lane: number,
     /** The lane's last checkpoint. */
@@ -37,39 +38,45 @@ export class WorkerState {
   }
 
   /** Counts a try, and keeps its answer or its failure. */
-  public record(task: RowTask, tried: Try): void {
+  public record(task: WorkTask, tried: Try): void {
     const { outcome, charge, next } = tried;
     if (charge.bill) countBill(this.tally, charge.bill);
     if (outcome.failure?.code === 'throttled') this.tally.throttled++;
     if (next === 'postpone') return;
-    const result = next === 'done' ? task.result : outcome;
-    if (result.answer) this.recordAnswer(task.row, tried, result.answer);
-    else this.recordFailure(task.row, tried, result.failure, result.reply?.text);
+    if (!(task instanceof PackTask)) this.recordRow(task, tried);
+    else for (const share of task.shareOut(tried, this.prepared.shape.logprobs === true)) this.recordRow(...share);
   }
 
-  private recordAnswer(
-    { chunk, row, line }: OpenRow,
-    { call, outcome, charge, latencyMs }: Try,
-    answer: Decoded,
-  ): void {
+  private recordRow(task: RowTask, tried: RowTry): void {
+    const { answer, failure, reply } = tried.next === 'done' ? task.result : tried.outcome;
+    if (!answer) this.recordFailure(task.row, tried, failure, reply?.text);
+    else if (task.row.trial === undefined) this.recordAnswer(task.row, tried, answer);
+    else this.recordFailure(task.row, tried, NOT_KEPT, answer.text);
+  }
+
+  private recordAnswer({ chunk, row, line }: OpenRow, tried: RowTry, answer: Decoded): void {
+    const { call, outcome, charge, latencyMs, rows, sharesCall } = tried;
     const { tally } = this;
-    const origin = originOf(this.spec, call, answer);
+    const origin = originOf(this.prepared.spec, call, answer, rows);
     tally.answered++;
     if (origin?.fallback) tally.byFallback++;
     if (latencyMs !== undefined) countLatency(tally, latencyMs);
-    const notes = outcome.isUsageImplausible ? { ...origin, isUsageImplausible: true as const } : origin;
+    const { isUsageImplausible } = outcome;
+    const notes = isUsageImplausible || sharesCall ? { ...origin, isUsageImplausible, sharesCall } : origin;
     this.journal.append('answers', chunk, AnswerLine.format(row, line.key, charge.bill, answer.text, notes));
   }
 
-  private recordFailure({ chunk, row, line, earlier }: OpenRow, tried: Try, failure: Failure, reply?: string): void {
-    const { call, outcome, charge, next, wasSkipped } = tried;
+  private recordFailure(
+    { chunk, row, line, earlier, trial }: OpenRow,
+    tried: RowTry,
+    failure: Failure,
+    reply?: string,
+  ): void {
+    const { call, outcome, charge, next, wasSkipped, sharesCall, confidence } = tried;
     const { isUsageImplausible } = outcome;
-    if (next === 'done') this.tally.failed++;
-    const whatFollows =
-      next === 'retry' || next === 'call'
-        ? { next }
-        : { key: line.key, failedRuns: (earlier?.failedRuns ?? 0) + (isRowsOwn(failure) ? 1 : 0) };
-    const failedTry = {
+    const hasFailed = next === 'done' && trial === undefined;
+    if (hasFailed) this.tally.failed++;
+    const failedTry: FailedTry = {
       row,
       failure,
       reply,
@@ -77,8 +84,13 @@ export class WorkerState {
       bill: charge.bill,
       isUsageImplausible,
       wasSkipped,
+      sharesCall,
+      trial,
+      confidence,
+      next: next === 'retry' || next === 'call' ? next : undefined,
+      ...(hasFailed && { key: line.key, failedRuns: (earlier?.failedRuns ?? 0) + (isRowsOwn(failure) ? 1 : 0) }),
     };
-    this.journal.append(`failures/${this.round.attempt}`, chunk, FailureLine.format({ ...failedTry, ...whatFollows }));
+    this.journal.append(`failures/${this.round.attempt}`, chunk, FailureLine.format(failedTry));
   }
 
   /** A lane's checkpoint. Until the lane has ended, it holds a ceiling for the calls up to the next one. */

@@ -34,6 +34,7 @@ export const FAILURE_KINDS = {
   empty: { tries: 1, scope: 'request', billed: true },
   schema_mismatch: { tries: 1, scope: 'request', billed: true },
   tool_mismatch: { tries: 1, scope: 'request', billed: true },
+  not_kept: { tries: 1, scope: 'request', billed: true },
 } as const satisfies Record<string, FailureKind>;
 
 export type FailureCode = keyof typeof FAILURE_KINDS;
@@ -66,6 +67,9 @@ export interface Failure {
   /** The HTTP status, where the reply was an error. */
   readonly status?: number;
 }
+
+/** Stands for a good answer from a cheap way, where the model was unsure or the call was a trial. No row ends with it. */
+export const NOT_KEPT: Failure = { code: 'not_kept', summary: 'The answer was not kept' };
 
 const MAX_DETAIL = 600;
 

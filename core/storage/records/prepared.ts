@@ -1,6 +1,7 @@
 import type { RunSpec } from '../../contracts/run';
 import type { JsonObject } from '../../json';
 import type { Price } from '../../providers/prices/rates';
+import type { SavingsProgress } from './savings';
 
 export interface Chunk {
   readonly rows: number;
@@ -31,6 +32,8 @@ export interface PreparedRun {
   batchPrices?: Record<string, Price | null>;
   /** The same for each fallback, by the `priceKey` of the request that it gets. */
   fallbackPrices?: Record<string, Price | null>[];
+  cheaperPrices?: Record<string, Price | null>;
+  savings?: SavingsProgress;
   /** The output caps of its requests, up to a few; null for none. Version 1 did not record them. */
   caps?: (number | null)[];
   /** Rows that share the answer of an identical row. */
@@ -81,6 +84,7 @@ export function newPreparedRun(spec: RunSpec): PreparedRun {
       tools: false,
       choices: 1,
       expectations: spec.gate !== undefined,
+      savings: spec.savings && true,
     },
     prices: {},
     fingerprint: '',
@@ -130,5 +134,6 @@ export interface ResultShape {
   tools: boolean;
   choices: number;
   logprobs?: boolean;
+  savings?: boolean;
   expectations: boolean;
 }

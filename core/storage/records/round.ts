@@ -11,6 +11,8 @@ export interface Round {
   readonly openedAt: number;
   /** Counts resumes. A row that failed is tried again only in a later attempt. */
   readonly attempt: number;
+  /** Of the run's savings, if it has any. */
+  readonly phase?: number;
   readonly lanes: number;
   readonly share: Budget;
   /** How much of its share a lane may forfeit by being killed. */

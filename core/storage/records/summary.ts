@@ -2,6 +2,7 @@ import type { Tolerance } from '../../contracts/run';
 import type { Override } from '../../gates/gate';
 import type { Budget, Spend } from '../../providers/prices/spend';
 import type { BatchApiSummary } from './batches';
+import type { SavingsSummary } from './savings';
 
 /** A row's own message, which may quote its prompt or its answer. */
 export interface Example {
@@ -90,6 +91,9 @@ export interface Totals {
   shared: number;
   repaired: number;
   readonly fallbacks: Record<string, number>;
+  /** Among `succeeded`: rows that were answered in a pack, and by the cheaper model. */
+  packed?: number;
+  cheaper?: number;
   /** Among `failed`: rows that were not sent, as they had failed for their own reasons in two runs. */
   notRetried: number;
   /** This run's calls, throttled ones aside, and what the provider reported for them. */
@@ -126,7 +130,7 @@ export interface Collected {
 /** `failed` means that answers are missing; `rejected` means that the model said no. */
 export type RunStatus = 'succeeded' | 'failed' | 'rejected' | 'over_budget' | 'stopped';
 
-export interface Summary extends Omit<Totals, 'breakdown'> {
+export interface Summary extends Omit<Totals, 'breakdown' | 'packed' | 'cheaper'> {
   readonly version: 1;
   readonly run: string;
   readonly status: RunStatus;
@@ -150,6 +154,7 @@ export interface Summary extends Omit<Totals, 'breakdown'> {
   readonly toleratedRows?: number;
   readonly toFinish?: ToFinish;
   readonly batchApi?: BatchApiSummary;
+  readonly savings?: SavingsSummary;
   readonly budget: Budget;
   /** What counts against the budget: earlier tries too, and unknown outcomes at their worst case. */
   readonly counted: Spend;

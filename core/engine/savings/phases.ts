@@ -1,0 +1,144 @@
+// A run with savings goes through phases, each with its own rounds of work: up to three samples, and then the other rows.
+
+import { randomInt } from 'node:crypto';
+import type { SavingsSpec } from '../../contracts/answer-settings';
+import { batchedCheaperModel } from '../../contracts/savings';
+import { UserError } from '../../errors';
+import { checkRequest } from '../../providers/endpoints/check-request';
+import type { StoredRequest } from '../../request/media';
+import { percent } from '../../results/percent';
+import { decisionKey } from '../../storage/origin';
+import { isPriced, type PreparedRun, reusedRows } from '../../storage/records/prepared';
+import type { Decision, DecisionRecord, SavingsProgress } from '../../storage/records/savings';
+import type { RunFiles } from '../../storage/run-files';
+import { readRecord, unlessDamaged, writeRecord } from '../../storage/store';
+import { type KeyIndex, NO_REQUEST } from '../prepare/key-index';
+import { rowPlaces } from '../prepare/reuse';
+import { FOUND } from '../prepare/search';
+import type { Call } from '../tasks/task';
+import { plainCallMaker, quoterOf } from '../work/open-rows';
+import { decide, fewestRows, firstSample, MAX_SAMPLED } from './decide';
+import { readSamples } from './results';
+import { candidatesFor, LARGEST_PACK } from './trials';
+
+/** Begins the first phase. `found` says what earlier runs had for each row. */
+export async function beginSavings(
+  files: RunFiles,
+  prepared: PreparedRun,
+  index: KeyIndex,
+  found: Uint8Array,
+): Promise<void> {
+  const { store } = files;
+  const spec = prepared.spec.savings as SavingsSpec;
+  const { order, ...counts } = drawRows(prepared, index, found);
+  const progress: SavingsProgress = { phase: 0, ...counts, samples: [], hasLogprobs: false };
+  prepared.savings = progress;
+
+  if (reusedRows(prepared) === 0) await store.remove(decisionKey(prepared));
+  const earlier = await readRecord<DecisionRecord>(store, decisionKey(prepared), 1).catch(unlessDamaged());
+  if (earlier) {
+    progress.hasLogprobs = earlier.hasLogprobs;
+    return follow(prepared, earlier.decision);
+  }
+  const needed = fewestRows(spec.agreement);
+  if (counts.requests < needed) {
+    const reason = `a sample that proves ${percent(spec.agreement, 1)} pays only from ${needed} rows, and this run had ${counts.requests} to ask`;
+    return follow(prepared, { reason, sampled: 0 });
+  }
+  const calls = await someCalls(files, prepared, order);
+  const [call] = calls as [Call];
+  const worstUsd = (each: Call): number => quoterOf(prepared, 'prices').quote(each).worst.usd;
+  const cheaperCall: Call = {
+    ...call,
+    request: { ...call.request, model: spec.cheaper?.model ?? '' },
+    isCheaper: true,
+  };
+  const candidates = candidatesFor(spec, calls, worstUsd(cheaperCall) / worstUsd(call));
+  if (candidates.length === 0) {
+    const reasons = [
+      spec.pack && 'the rows share too little text for packs to pay',
+      spec.cheaper && `${spec.cheaper.model} is not priced lower`,
+    ];
+    return follow(prepared, { reason: reasons.filter(Boolean).join(', and '), sampled: 0 });
+  }
+  progress.order = order;
+  progress.hasLogprobs = spec.cheaper !== undefined && takesLogprobs(prepared, cheaperCall);
+  progress.samples.push(firstSample({ agreement: spec.agreement, ...counts }, candidates));
+}
+
+/** Goes on from a phase whose work is done. Returns false after the last. */
+export async function nextPhase(files: RunFiles, prepared: PreparedRun, attempt: number): Promise<boolean> {
+  const progress = prepared.savings as SavingsProgress;
+  if (progress.decision && !progress.isCheaperOnly) return false;
+  if (progress.decision) progress.isCheaperOnly = false;
+  else await endSample(files, prepared, attempt);
+  progress.phase++;
+  await files.writePrepared(prepared);
+  return true;
+}
+
+async function endSample(files: RunFiles, prepared: PreparedRun, attempt: number): Promise<void> {
+  const progress = prepared.savings as SavingsProgress;
+  const { agreement } = prepared.spec.savings as SavingsSpec;
+  const { samples, hasLogprobs, cheaperFailure } = await readSamples(files, prepared, attempt);
+  progress.hasLogprobs = hasLogprobs;
+  const next = decide({ agreement, ...progress }, samples);
+  if ('trials' in next) {
+    progress.samples.push(next);
+    return;
+  }
+  const rows = samples.flatMap(({ results }) => results);
+  const decision: Decision = {
+    ...next,
+    sampled: rows.length,
+    plainUsd: isPriced(prepared) ? rows.reduce((sum, { cost }) => sum + cost, 0) / rows.length : undefined,
+    cheaperFailure: cheaperFailure?.summary,
+  };
+  await writeRecord<DecisionRecord>(files.store, decisionKey(prepared), { version: 1, decision, hasLogprobs });
+  follow(prepared, decision);
+}
+
+function follow(prepared: PreparedRun, decision: Decision): void {
+  const isCheaperOnly = Boolean(decision.way?.cheaper && prepared.spec.batchApi && !batchedCheaperModel(prepared.spec));
+  Object.assign(prepared.savings as SavingsProgress, { decision, isCheaperOnly, order: undefined });
+}
+
+/** Counts the rows that lack an answer, and draws from them at random. A duplicate stands for the row that it follows. */
+function drawRows({ rows, duplicates, unreadable }: PreparedRun, index: KeyIndex, found: Uint8Array) {
+  const isSettled = (row: number): boolean => found[row] === FOUND.answer || found[row] === FOUND.lastFailure;
+  const order: number[] = [];
+  let [population, requests] = [0, 0];
+  for (let row = 0; row < rows; row++) {
+    const asked = duplicates && index.isRepeat(row) ? index.firstOf(row) : row;
+    if (isSettled(row) || isSettled(asked) || (unreadable > 0 && index.keyOf(row).startsWith(NO_REQUEST))) continue;
+    if (asked === row) requests++;
+    // Shuffles as it goes, and keeps only the head of the shuffled list.
+    const place = randomInt(++population);
+    if (place >= MAX_SAMPLED) continue;
+    if (order.length < MAX_SAMPLED) order.push(order[place] as number);
+    order[place] = asked;
+  }
+  return { order, population, requests };
+}
+
+/** A pack's worth of the drawn rows, from the chunk of the first. */
+async function someCalls(files: RunFiles, prepared: PreparedRun, order: number[]): Promise<Call[]> {
+  const places = order.map(rowPlaces(prepared));
+  const chunk = places[0]?.chunk as number;
+  const [lines, callFor] = [await files.readRows(chunk), plainCallMaker(prepared)];
+  return places
+    .filter((place) => place.chunk === chunk)
+    .slice(0, LARGEST_PACK)
+    .flatMap(({ row }) => (lines[row] ? callFor(lines[row]) : []));
+}
+
+function takesLogprobs({ spec }: PreparedRun, { request }: Call): boolean {
+  const { attachments: _, ...sent }: StoredRequest = request;
+  try {
+    checkRequest(spec.savings?.cheaper?.endpoint ?? spec.endpoint, { ...sent, logprobs: true });
+    return true;
+  } catch (error) {
+    if (error instanceof UserError) return false;
+    throw error;
+  }
+}
