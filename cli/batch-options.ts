@@ -7,6 +7,8 @@ import type { Price } from '../core/providers/prices/rates';
 import { pairs } from './options';
 
 export interface RowFlags {
+  readonly where?: string;
+  readonly groupBy?: string[];
   readonly first?: number;
   readonly random?: number;
   readonly seed?: number;
@@ -92,6 +94,8 @@ export function variableOptions(): Option[] {
 
 export function choiceOptions(): Option[] {
   return [
+    new Option('--where <condition>', "only the rows that meet a Liquid condition, such as 'stars <= 2'"),
+    new Option('--group-by <columns>', 'one row for each value of these, with its members in rows').argParser(names),
     new Option('--first <rows>', 'read only this many rows').argParser(count),
     new Option('--random <rows>', 'only this many rows, chosen at random').argParser(count).conflicts('first'),
     new Option('--seed <number>', 'choose another random sample (default: 0)').argParser(seed),

@@ -6,9 +6,13 @@ export function log(fields: Record<string, unknown>): void {
   process.stdout.write(`${JSON.stringify(fields)}\n`);
 }
 
-/** Publishes metrics in CloudWatch's embedded format, which needs no API call and no rights. */
+/** Publishes metrics under each dimension in CloudWatch's embedded format, which needs no API call and no rights. */
 export function emitMetrics(dimensions: Record<string, string>, values: Partial<Record<MetricName, number>>): void {
   const Metrics = Object.entries(values).flatMap(([Name, value]) => (value === undefined ? [] : [{ Name }]));
-  const directive = { Namespace: METRICS_NAMESPACE, Dimensions: [Object.keys(dimensions)], Metrics };
+  const directive = {
+    Namespace: METRICS_NAMESPACE,
+    Dimensions: Object.keys(dimensions).map((name) => [name]),
+    Metrics,
+  };
   log({ _aws: { Timestamp: Date.now(), CloudWatchMetrics: [directive] }, ...dimensions, ...values });
 }

@@ -17,3 +17,4 @@ export * from './infrastructure-options';
 export * from './job-input';
 export * from './model-endpoint';
 export * from './run-outputs';
+export * from './savings';

@@ -39,6 +39,11 @@ export function summaryText(summary: Summary, more: Record<string, string | unde
       failed > 0 && `${number(failed)} failed${notRetried > 0 ? ` (${number(notRetried)} not sent again)` : ''}`,
       skipped > 0 && `${number(skipped)} skipped`,
     ),
+    'Left out': list(
+      !!summary.leftOut?.unanswered && `${number(summary.leftOut.unanswered)} that the earlier job did not answer`,
+      !!summary.leftOut?.filtered && `${number(summary.leftOut.filtered)} by where`,
+    ),
+    Sent: summary.delivered === undefined ? undefined : `${number(summary.delivered)} messages`,
     Allowed: failed > 0 && toleratedRows > 0 ? `up to ${number(toleratedRows)} failed, by the tolerance` : undefined,
     Accuracy: scores.map(scoreText).join('\n'),
     Fallback: Object.entries(fallbacks)

@@ -16,6 +16,12 @@ export interface RowSample {
   readonly seed: number;
 }
 
+/** The jobs whose results a run reads, by their roots. */
+export interface Sources {
+  readonly rows?: string;
+  readonly variables: Record<string, string>;
+}
+
 /** Everything about a run but its rows. A plan keeps its own copy, so that a deploy cannot change a run under way. */
 export interface RunSpec extends AnswerSettings {
   readonly endpoint: EndpointSpec;
@@ -40,6 +46,11 @@ export interface RunSpec extends AnswerSettings {
   /** Also sends the rows that failed for their own reasons in two earlier runs. */
   readonly retryFailed?: boolean;
   readonly allowEmpty?: boolean;
+  /** A Liquid condition that rows must meet. */
+  readonly where?: string;
+  /** Rows with the same values in these columns become one. */
+  readonly groupBy?: string[];
+  readonly sources?: Sources;
   /** Reads only this many rows. */
   readonly firstRows?: number;
   readonly sample?: RowSample;

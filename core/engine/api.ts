@@ -94,6 +94,10 @@ export interface BatchOptions extends CallOptions {
     /** A folder that rows may attach files from, besides the dataset's own. */
     readonly attachmentRoot?: string;
   };
+  /** Only the rows that meet this Liquid condition, such as `stars <= 2`. */
+  readonly where?: string;
+  /** Makes one row of those with the same values in these columns. It has those columns, and its members in `rows`. */
+  readonly groupBy?: string[];
   /** Only this many rows, chosen at random. With one seed, a larger sample contains a smaller one. */
   readonly sample?: { readonly rows: number; readonly seed?: number };
   /** The column that names each row: `id` by default, where the rows have it. `''` numbers the rows. */

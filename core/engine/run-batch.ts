@@ -34,6 +34,8 @@ const batchOptions = callOptions.extend({
     .partial()
     .default({}),
   sample: z.strictObject({ rows: z.int().positive(), seed: z.int().default(0) }).optional(),
+  where: z.string().optional(),
+  groupBy: z.array(z.string()).optional(),
   idColumn: z.string().optional(),
   carry: z.array(z.string()).optional(),
   budget: z.strictObject({ usd: amount.optional(), tokens: amount.optional() }).default({}),

@@ -21,6 +21,8 @@ export interface RunFacts {
   readonly budget: Budget;
   readonly counted: Spend;
   readonly month?: { readonly budget: Budget; readonly counted: Spend };
+  /** The same for all the jobs of its group. */
+  readonly group?: RunFacts['month'];
   readonly howToResume: string;
   /** The command that goes on with the run under this budget. */
   resumeCommand?(budget: Budget): string;
@@ -49,6 +51,7 @@ export function summarize(facts: RunFacts): Summary {
     key,
     finishedAt: new Date().toISOString(),
     rows: prepared.rows,
+    leftOut: prepared.leftOut,
     ...sums,
     errors: totals.errors.toSorted((a, b) => b.count - a.count),
     throttled,
@@ -89,8 +92,9 @@ export function failedSummary(run: string, error: Cause, earlier?: Summary): Sum
 
 function conclude(facts: RunFacts): Conclusion {
   const { prepared, totals, ending } = facts;
-  const { rows, spec } = prepared;
-  const { failed, skipped, succeeded, rejected, errors, rejections } = totals;
+  const { spec, forgotten = 0 } = prepared;
+  const { skipped, succeeded, rejected, errors, rejections } = totals;
+  const [rows, failed] = [prepared.rows - forgotten, totals.failed - forgotten];
   const blocked = (status: 'failed' | 'rejected', cause: string, detail: string): Conclusion => {
     const verdict = status === 'rejected' ? status : succeeded === 0 ? 'unanswered' : 'mixed';
     return { status, ...describeBlock(spec.gate, verdict, keyOf(prepared, totals), { cause, detail }) };
@@ -137,7 +141,7 @@ function inFull(count: number): string {
   return count.toLocaleString('en-US');
 }
 
-function overBudget({ totals, budget, counted, month, howToResume, resumeCommand }: RunFacts): Conclusion {
+function overBudget({ totals, budget, counted, month, group, howToResume, resumeCommand }: RunFacts): Conclusion {
   const { skipped: rows, breakdown: { costs } = { costs: newRowCosts() } } = totals;
   const raised = (limit: Budget, used: Spend): Budget | undefined => {
     const enough = budgetToFinish(limit, used, costs);
@@ -145,13 +149,16 @@ function overBudget({ totals, budget, counted, month, howToResume, resumeCommand
   };
   const own = raised(budget, counted);
   const monthly = month && raised(month.budget, month.counted);
+  const ofGroup = group && raised(group.budget, group.counted);
   const limits = [
     isLimited(budget) && `the budget (${describeUse(budget, counted)})`,
     month && `the month's budget (${describeUse(month.budget, month.counted)})`,
+    group && `the group's monthly budget (${describeUse(group.budget, group.counted)})`,
   ].filter(Boolean);
   const needs = [
     own && `a budget of ${describeBudget(own)}`,
     monthly && `a monthly budget of ${describeBudget(monthly)}`,
+    ofGroup && `a group budget of ${describeBudget(ofGroup)}`,
   ].filter(Boolean);
   const left = rows === 1 ? '1 row is left' : `${inFull(rows)} rows are left`;
   const enough = needs.length > 0 ? `, and ${needs.join(' with ')} should finish the run` : '';

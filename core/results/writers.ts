@@ -9,7 +9,7 @@ import { type KeepsValue, withInputs } from './rerun';
 const BYTE_ORDER_MARK = '\uFEFF';
 
 /** Text that a spreadsheet would run. A signed number such as -3 is not among it. */
-const FORMULA = /^(?![+-](\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?$)(\s*[=+\-@＝＋－＠]|[\t\r])/;
+export const FORMULA = /^(?![+-](\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?$)(\s*[=+\-@＝＋－＠]|[\t\r])/;
 
 /** UTF-8 has no form for half a surrogate pair. */
 const keepsText: KeepsValue = (value, type) => type === 'string' && typeof value === 'string' && !/\p{Cs}/u.test(value);

@@ -9,6 +9,7 @@ import type { EndpointSpec } from '../providers/endpoints/spec';
 export const COMPLETIONS_PREFIX = 'completions/';
 /** In the CDK's bootstrap bucket: the refusals of gates that failed a stack's first deploy. */
 export const REJECTIONS_ROOT = 'chat-completions/';
+export const STACKS_PREFIX = 'stacks/';
 export const RUNS_PREFIX = 'runs/';
 /** The pipelines' part of a job's inbox. Each folder's name starts with its time, by which the job clears it. */
 export const PIPELINE_INBOX = `${INBOX_PREFIX}pipelines/`;
@@ -20,13 +21,26 @@ export function ledgerFolder(name: string): string {
   return `${name.replace(/[^A-Za-z0-9]+/g, '-').slice(-60)}-${sha256(name).slice(0, 12)}`;
 }
 
+export const JOBS_PREFIX = 'jobs/';
+
 export function jobRoot(name: string): string {
-  return `jobs/${ledgerFolder(name)}/`;
+  return `${JOBS_PREFIX}${ledgerFolder(name)}/`;
 }
+
+export function groupRoot(name: string): string {
+  return `groups/${ledgerFolder(name)}/`;
+}
+
+/** What stands under the root of a group. Its jobs have roots of their own. */
+export const GROUP_KEYS = {
+  deployed: 'group.json',
+  /** The revisions of a month's account. */
+  monthAccount: (time: number): string => `months/${new Date(time).toISOString().slice(0, 7)}/`,
+} as const;
 
 /** A provider keeps each stack's completions apart. The stack's id is left out, so that answers outlive the stack. */
 export function stackRoot(account: string, region: string, stackName: string): string {
-  return `stacks/${account}/${region}/${stackName}/`;
+  return `${STACKS_PREFIX}${account}/${region}/${stackName}/`;
 }
 
 /** Where runs with no job go. Endpoints share no answers, so runs on different ones need not wait for each other. */
@@ -108,7 +122,7 @@ export const EARLIER_RUNS = 0;
  * The rest are per attempt; `shared` is what duplicates got from the first of their kind.
  */
 export type ChunkFolder =
-  'rows' | 'keys' | 'answers' | 'reused' | `${'failures' | 'shared/answers' | 'shared/failures'}/${number}`;
+  'rows' | 'keys' | 'ids' | 'answers' | 'reused' | `${'failures' | 'shared/answers' | 'shared/failures'}/${number}`;
 
 /** One run's keys. Everything below `answers`, `reused` and `keys` is the ledger. */
 export class RunKeys {
@@ -125,6 +139,16 @@ export class RunKeys {
   /** Small objects that say that something happened, in an attempt or to a delivery. */
   public marker(name: `stop-${number}` | `error-${number}.txt` | `delivered-${number}`): string {
     return this.root + name;
+  }
+
+  /** How far a delivery has come, or with a chunk, which of its rows have arrived. */
+  public delivery(target: string, chunk?: number): string {
+    return `${this.root}deliveries/${sha256(target).slice(0, 12)}/${chunk === undefined ? 'progress.json' : padded(chunk)}`;
+  }
+
+  /** A row that was too large for its message. */
+  public largeRow(id: string): string {
+    return `${this.report()}rows/${sha256(id).slice(0, 32)}.json`;
   }
 
   public folder(name: ChunkFolder | 'failures' | 'shared' | 'lanes'): string {

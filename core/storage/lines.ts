@@ -136,6 +136,18 @@ export class RowLine extends Line {
   }
 }
 
+/** Names a row, and the rows that it was made from. It outlasts the row's own line, so that the row can be forgotten. */
+export class IdLine extends Line {
+  public static format(id: string, members: string[] = []): string {
+    return `${JSON.stringify([id, ...members])}\n`;
+  }
+
+  /** A forgotten row's id is empty. */
+  public get ids(): [id: string, ...members: string[]] {
+    return JSON.parse(this.from(0));
+  }
+}
+
 /** A ledger entry. This is a stored format, under the version of its prepared run. */
 export class AnswerLine extends Line {
   public static format(row: number, key: string, bill: Bill | undefined, reply: string, notes?: AnswerNotes): string {

@@ -1,7 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type { IConstruct } from 'constructs';
-import { type AnswerSettings, checkFallback, type FallbackSpec } from '../../core/contracts/answer-settings';
+import {
+  type AnswerSettings,
+  checkFallback,
+  type FallbackSpec,
+  type SavingsSpec,
+} from '../../core/contracts/answer-settings';
 import { MAX_REPAIRS } from '../../core/contracts/repairs';
 import { SLOT } from '../../core/contracts/slots';
 import { PLACEHOLDER } from '../../core/contracts/templates';
@@ -11,6 +16,7 @@ import { checkEndpoint } from '../../core/providers/endpoints/check-endpoint';
 import { respell } from '../../core/request/respell';
 import type { Fallback } from '../fallback';
 import type { ModelEndpoint } from '../model-endpoint';
+import type { Savings } from '../savings';
 import { checkFiles, type Declaration } from './declaration';
 import { priceSpecOf } from './price';
 import type { Slots } from './slots';
@@ -22,32 +28,23 @@ interface AnswerProps extends Omit<AnswerSettings, 'fallbacks'> {
   readonly fallbacks?: Fallback[];
 }
 
+interface Context {
+  readonly slots: Slots;
+  readonly declaration: Declaration;
+  readonly caller: iam.IGrantable;
+}
+
 /** Checks the repairs and fallbacks, and allows `caller` to call each fallback. */
 export function answerSettingsOf(
   scope: IConstruct,
   props: AnswerProps,
-  { slots, declaration, caller }: { slots: Slots; declaration: Declaration; caller: iam.IGrantable },
+  context: Context,
   deferred: RegExp = SLOT,
 ): AnswerSettings {
-  const fallbacks = (props.fallbacks ?? []).map(({ model, endpoint, price }, index): FallbackSpec => {
-    const name = `fallbacks[${index}]`;
-    if (!model || PLACEHOLDER.test(model))
-      throw new UserError(`${name}.model is empty or a template; give a model's name`);
-    const spec = slots.extract({
-      model,
-      endpoint: endpoint?._spec(scope),
-      price: price && priceSpecOf(price, `${name}.price`),
-    });
-    if (spec.endpoint) checkEndpoint(spec.endpoint, SLOT);
+  const { slots, declaration } = context;
+  const fallbacks = (props.fallbacks ?? []).map((fallback, index): FallbackSpec => {
+    const spec = otherModelSpecOf(scope, props, context, fallback, (prop) => `fallbacks[${index}].${prop}`);
     checkFallback(declaration.endpoint, spec, declaration.request, deferred);
-    if (spec.endpoint) checkFiles(spec.endpoint, declaration.request);
-    const dropped = droppedDefault(slots.extract(endpoint?._defaults), slots.extract(props.properties), declaration);
-    if (dropped) {
-      throw new UserError(
-        `${name}.endpoint has a default for ${dropped}, but a fallback gets the first choice's request; set ${dropped} in properties, or remove that default`,
-      );
-    }
-    (endpoint ?? props.endpoint).grantInvoke(caller, model);
     return spec;
   });
   return {
@@ -55,6 +52,49 @@ export function answerSettingsOf(
     acceptTruncated: props.acceptTruncated,
     fallbacks: fallbacks.length > 0 ? fallbacks : undefined,
   };
+}
+
+/** Allows `caller` to call the cheaper model. `checkSavings` checks the result against the rest of the job. */
+export function savingsSpecOf(
+  scope: IConstruct,
+  props: AnswerProps & { readonly savings?: Savings },
+  context: Context,
+): SavingsSpec | undefined {
+  if (!props.savings) return undefined;
+  const { agreement, pack, cheaperModel: model, cheaperEndpoint: endpoint, cheaperPrice: price } = props.savings;
+  if (model === undefined && !endpoint && !price) return { agreement, pack };
+  const nameOf = (prop: string): string => `savings.cheaper${prop.replace(/./, (first) => first.toUpperCase())}`;
+  return {
+    agreement,
+    pack,
+    cheaper: otherModelSpecOf(scope, props, context, { model: model ?? '', endpoint, price }, nameOf),
+  };
+}
+
+function otherModelSpecOf(
+  scope: IConstruct,
+  props: AnswerProps,
+  { slots, declaration, caller }: Context,
+  { model, endpoint, price }: Fallback,
+  nameOf: (prop: keyof Fallback) => string,
+): FallbackSpec {
+  if (!model || PLACEHOLDER.test(model))
+    throw new UserError(`${nameOf('model')} is empty or a template; give a model's name`);
+  const spec = slots.extract({
+    model,
+    endpoint: endpoint?._spec(scope),
+    price: price && priceSpecOf(price, nameOf('price')),
+  });
+  if (spec.endpoint) checkEndpoint(spec.endpoint, SLOT);
+  if (spec.endpoint) checkFiles(spec.endpoint, declaration.request);
+  const dropped = droppedDefault(slots.extract(endpoint?._defaults), slots.extract(props.properties), declaration);
+  if (dropped) {
+    throw new UserError(
+      `${nameOf('endpoint')} has a default for ${dropped}, but another model gets the first choice's request; set ${dropped} in properties, or remove that default`,
+    );
+  }
+  (endpoint ?? props.endpoint).grantInvoke(caller, model);
+  return spec;
 }
 
 /** A default that the user's properties do not override, and that the request does not have already. */

@@ -37,6 +37,7 @@ export async function storedResults(
   const results = rows.map(
     ({ facts }): CollectedRow => ({
       id: facts.id,
+      carried: facts.carried,
       status: 'skipped',
       calls: 0,
       implausibleUsage: 0,

@@ -44,7 +44,7 @@ export async function ask(
     onTry(_: unknown, tried: Try) {
       source.isDone = tried.next === 'done';
       last = tried;
-      if (tried.outcome.failure && tried.outcome.failure.code !== 'timed_out') lastError = tried.outcome.failure;
+      if (tried.outcome.failure?.status) lastError = tried.outcome.failure;
       if (tried.charge.bill) onBill(tried.charge.bill);
     },
   };

@@ -7,7 +7,7 @@ import { outputCapOf } from '../../providers/prices/worst-case';
 import { attachedBytes } from '../../request/media';
 import type { ChatRequest } from '../../request/schema';
 import { ledgerKeys } from '../../storage/ledger-key';
-import { LineBuffer, RowLine } from '../../storage/lines';
+import { IdLine, LineBuffer, RowLine } from '../../storage/lines';
 import type { PreparedRun } from '../../storage/records/prepared';
 import { type RunFiles, STORE_CONCURRENCY } from '../../storage/run-files';
 import { checkAllRows, checkRow, sharesAnswers } from './check-rows';
@@ -67,6 +67,7 @@ export async function splitIntoChunks(
   const idsKey = (): string => files.keys.rowIds(prepared.chunks.length);
   const ids = new RowIds(prepared.rows > 0 ? await files.store.read(idsKey()) : undefined);
   let lines = new LineBuffer();
+  let idLines = '';
   let answerBytes = 0;
   let fileBytes = 0;
   let inputBytes = 0;
@@ -88,7 +89,9 @@ export async function splitIntoChunks(
     writing = Promise.all([
       files.store.write(files.keys.chunk('rows', chunk), text),
       files.store.write(files.keys.chunk('keys', chunk), keys),
+      files.store.write(files.keys.chunk('ids', chunk), idLines),
     ]);
+    idLines = '';
     writing.catch(() => {});
   };
 
@@ -110,6 +113,7 @@ export async function splitIntoChunks(
             input,
           ),
         );
+        idLines += IdLine.format(facts.id, row.members);
         if (input) inputBytes += Buffer.byteLength(input) + 1;
         answerBytes += rendered ? longestAnswer(rendered.request) : 0;
         fileBytes += rendered ? attachedBytes(rendered.request) : 0;

@@ -140,8 +140,8 @@ export async function reopen(files: RunFiles, budget: Budget, reusesAnswers: boo
 }
 
 function sourceOf({ source, spec }: RunSettings): string | undefined {
-  const rows = spec.sample ?? spec.firstRows;
-  return source && hash('sha256', JSON.stringify([source, spec.properties, spec.model, spec.revision, rows]));
+  const rows = [spec.sample ?? spec.firstRows, ...(spec.where || spec.groupBy ? [spec.where, spec.groupBy] : [])];
+  return source && hash('sha256', JSON.stringify([source, spec.properties, spec.model, spec.revision, ...rows]));
 }
 
 function findSeries(store: Store, first: string): Promise<SeriesRecord | undefined> {

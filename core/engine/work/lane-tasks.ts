@@ -33,7 +33,12 @@ export class LaneTasks {
 
   private nextFrom(takeRow: () => OpenRow | undefined): WorkTask | undefined {
     let task = this.packer.take();
-    for (let row; !task && (row = takeRow()); task = this.packer.take()) this.add(this.taskFor(row));
+    while (!task) {
+      const row = takeRow();
+      if (!row) break;
+      this.add(this.taskFor(row));
+      task = this.packer.take();
+    }
     // A pack under way may still hand rows on to the next way.
     if (!task && this.rows.isEmpty && this.packsUnderWay === 0) {
       this.packer.flush();

@@ -55,7 +55,8 @@ export async function readOpenRows(
   const closed = new Set([...answers.flat(), ...[...earlier, ...tries].filter(isFinal)].map(({ row }) => row));
   const [histories, failedBefore] = [byRow(tries), byRow(earlier)];
   const needsCall = (line: RowLine): boolean =>
-    !(prepared.unreadable > 0 && line.request === '') && !(prepared.duplicates && line.facts.isDuplicate);
+    !((prepared.unreadable || prepared.forgotten) && line.request === '') &&
+    !(prepared.duplicates && line.facts.isDuplicate);
   const openRow = (row: number, line: RowLine, trial?: string): OpenRow[] => {
     const history = histories[row]?.filter((tried) => tried.trial === trial);
     if (trial === undefined ? closed.has(row) : history?.some(({ next }) => !next)) return [];

@@ -3,6 +3,7 @@ import { sign } from 'aws4';
 import { messageOf, UserError } from '../../errors';
 import { regionOf } from '../endpoints/endpoint';
 import type { EndpointSpec } from '../endpoints/spec';
+import { AWS_TIMEOUTS } from '../http/aws-timeouts';
 import type { AuthPorts, Credentials } from './ports';
 import type { AwsKeys } from './sts';
 
@@ -25,7 +26,7 @@ export async function awsCredentials(endpoint: EndpointSpec, ports: AuthPorts): 
 
 async function ownKeys(region: string): Promise<AwsKeys> {
   try {
-    return await defaultProvider({ clientConfig: { region } })();
+    return await defaultProvider({ clientConfig: { region, requestHandler: AWS_TIMEOUTS } })();
   } catch (error) {
     throw new UserError(`Bedrock needs AWS credentials (${messageOf(error)}); sign in, or set AWS_PROFILE`);
   }

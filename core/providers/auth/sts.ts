@@ -1,6 +1,7 @@
 import { fromTemporaryCredentials } from '@aws-sdk/credential-providers';
 import { messageOf } from '../../errors';
 import type { EndpointSpec } from '../endpoints/spec';
+import { AWS_TIMEOUTS } from '../http/aws-timeouts';
 import { type FailureCode, NoAnswerError } from '../replies/failures';
 
 export type AwsKeys = Awaited<ReturnType<ReturnType<typeof fromTemporaryCredentials>>>;
@@ -11,7 +12,8 @@ export function assumeRole(
   masterCredentials: AwsKeys,
 ): Promise<AwsKeys> {
   const params = { RoleArn: arn, ExternalId: externalId || undefined, RoleSessionName: 'cdk-chat-completions' };
-  return fromTemporaryCredentials({ params, masterCredentials, clientConfig: { region } })().catch((error) => {
+  const clientConfig = { region, requestHandler: AWS_TIMEOUTS };
+  return fromTemporaryCredentials({ params, masterCredentials, clientConfig })().catch((error) => {
     const summary = `The role ${arn} cannot be assumed; check that it trusts the caller, and its external id`;
     throw new NoAnswerError({ code: failureCodeOf(error), summary, detail: messageOf(error) });
   });

@@ -9,6 +9,12 @@ export interface Chunk {
   reused: number;
 }
 
+/** The dataset's rows that are not the run's: those that an earlier job did not answer, and those that miss `where`. */
+export interface LeftOut {
+  unanswered: number;
+  filtered: number;
+}
+
 /** A run's fixed spec, and how its dataset was split. Until it is ready, it is also the cursor of that work. */
 export interface PreparedRun {
   /** Also the version of the run's ledger files. */
@@ -18,6 +24,9 @@ export interface PreparedRun {
   readonly chunks: Chunk[];
   rows: number;
   unreadable: number;
+  leftOut?: LeftOut;
+  /** Rows that were erased. They keep their places, with no request. */
+  forgotten?: number;
   /** The first few unreadable rows, each with its place. */
   readonly errors: string[];
   readonly warnings: string[];

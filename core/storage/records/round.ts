@@ -15,6 +15,8 @@ export interface Round {
   readonly phase?: number;
   readonly lanes: number;
   readonly share: Budget;
+  /** Set where its job's group may have more to give once this is spent. */
+  readonly isPartial?: boolean;
   /** How much of its share a lane may forfeit by being killed. */
   readonly maxAtRisk?: Budget;
   readonly surcharge?: Surcharge;

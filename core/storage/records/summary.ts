@@ -2,6 +2,7 @@ import type { Tolerance } from '../../contracts/run';
 import type { Override } from '../../gates/gate';
 import type { Budget, Spend } from '../../providers/prices/spend';
 import type { BatchApiSummary } from './batches';
+import type { LeftOut } from './prepared';
 import type { SavingsSummary } from './savings';
 
 /** A row's own message, which may quote its prompt or its answer. */
@@ -147,6 +148,9 @@ export interface Summary extends Omit<Totals, 'breakdown' | 'packed' | 'cheaper'
   readonly key: string;
   readonly finishedAt: string;
   readonly rows: number;
+  readonly leftOut?: LeftOut;
+  /** How many messages its deliveries have sent. */
+  readonly delivered?: number;
   readonly throttled: number;
   readonly scores?: Score[];
   /** How many rows may fail, as it was stated and as a number of rows. */
