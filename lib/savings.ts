@@ -1,4 +1,4 @@
-import type { TokenPrice } from './budget';
+import type { ModelPrice } from './budget';
 import type { ModelEndpoint } from './model-endpoint';
 
 /**
@@ -41,5 +41,5 @@ export interface Savings {
    *
    * @default - its list price
    */
-  readonly cheaperPrice?: TokenPrice;
+  readonly cheaperPrice?: ModelPrice;
 }

@@ -7,7 +7,7 @@ import { hasHiddenInput } from '../providers/prices/worst-case';
 import { answerSchema } from '../request/json-schemas';
 import { packedRequest, withTexts } from '../request/pack';
 import type { ChatRequest } from '../request/schema';
-import { checkOtherModel } from './answer-settings';
+import { checkOtherModel, type SavingsSpec } from './answer-settings';
 import type { RunSpec } from './run';
 import { PLACEHOLDER } from './templates';
 
@@ -43,9 +43,15 @@ export function checkSavings(
   if (pack) checkPack(endpoint, request, deferred);
 }
 
-/** The cheaper model, if the run's Batch API can reach it. Otherwise it is called live. */
+/** The cheaper model, if the run's batches can go to it. An Azure deployment and a Bedrock role each serve one model. */
 export function batchedCheaperModel({ savings, batchApi }: Pick<RunSpec, 'savings' | 'batchApi'>): string | undefined {
-  return batchApi && !batchApi.deployment && !savings?.cheaper?.endpoint ? savings?.cheaper?.model : undefined;
+  const isReached = batchApi && !batchApi.deployment && !batchApi.serviceRole && !savings?.cheaper?.endpoint;
+  return isReached ? savings?.cheaper?.model : undefined;
+}
+
+/** The savings without the cheaper model, if any are left. */
+export function withoutCheaper(savings: SavingsSpec | undefined): SavingsSpec | undefined {
+  return savings?.pack ? { ...savings, cheaper: undefined } : undefined;
 }
 
 function refuseIf(isWrong: unknown, reason: string, subject = 'Savings'): void {

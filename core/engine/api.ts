@@ -117,6 +117,14 @@ export interface BatchOptions extends CallOptions {
   readonly dedupe?: boolean;
   /** Also sends the rows that failed for their own reasons in two earlier runs. */
   readonly retryFailed?: boolean;
+  /** Cheap ways to ask, which the run takes as far as a sample shows that this share of rows keeps its plain answer. */
+  readonly savings?: {
+    readonly agreement: number;
+    readonly pack?: boolean;
+    readonly cheaperModel?: string;
+    readonly cheaperEndpoint?: Endpoint;
+    readonly cheaperPrice?: TokenPrice;
+  };
   /** Stops sending. The calls in flight finish, and the run ends as `stopped` with their answers. */
   readonly signal?: AbortSignal;
   /** Called about once a second while calls go out. */
@@ -148,6 +156,17 @@ export interface BatchSummary {
   readonly inputTokens: number;
   readonly outputTokens: number;
   readonly usd?: number;
+  /** Without a `way`, rows were asked plainly, and `reason` says why. */
+  readonly savings?: {
+    readonly way?: {
+      readonly size: number;
+      readonly cheaper?: { readonly size: number; readonly minConfidence: number };
+    };
+    readonly reason?: string;
+    readonly agreement?: number;
+    readonly bound?: number;
+    readonly savedUsd?: number;
+  };
   readonly errors: { readonly code: string; readonly cause: string; readonly count: number }[];
 }
 

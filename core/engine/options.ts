@@ -7,7 +7,7 @@ import type { SecretReader } from '../providers/auth/ports';
 import { SERVERS } from '../providers/endpoints/servers';
 import type { EndpointSpec, SecretReference, ServerName } from '../providers/endpoints/spec';
 import type { AnsweringSpec } from '../storage/origin';
-import type { CallOptions, Endpoint } from './api';
+import type { BatchOptions, CallOptions, Endpoint } from './api';
 import { type EndpointSettings, endpointFromEnvironment } from './local/endpoint';
 
 const text = z.string().optional();
@@ -46,6 +46,14 @@ export const callOptions = z.strictObject({
   signal: z.instanceof(AbortSignal).optional(),
 });
 
+export const savings = z.strictObject({
+  agreement: z.number(),
+  pack: flag,
+  cheaperModel: z.string().min(1).optional(),
+  cheaperEndpoint: endpoint.optional(),
+  cheaperPrice: price,
+});
+
 export function parseOptions<Options>(schema: z.ZodType<Options>, given: unknown): Options {
   const { data, error } = schema.safeParse(given);
   if (data) return data;
@@ -55,15 +63,33 @@ export function parseOptions<Options>(schema: z.ZodType<Options>, given: unknown
 }
 
 /** Specs are stored, so the endpoints' secrets stay with the reader, and the spec only names them. */
-export function answeringSpecOf(options: CallOptions): { spec: AnsweringSpec; readSecret: SecretReader } {
+export function answeringSpecOf(options: CallOptions & Pick<BatchOptions, 'savings'>): {
+  spec: AnsweringSpec;
+  readSecret: SecretReader;
+} {
   const { repairs, acceptTruncated } = options;
   const secrets = new Map<string, string>();
   const fallbacks = options.fallbacks?.map((fallback, index) => ({
     ...fallback,
     endpoint: fallback.endpoint && endpointOf(fallback.endpoint, `fallbacks[${index}].endpoint`, secrets),
   }));
+  const { cheaperModel: model, cheaperEndpoint, cheaperPrice, ...ways } = options.savings ?? {};
+  const cheaper =
+    model === undefined
+      ? undefined
+      : {
+          model,
+          price: cheaperPrice,
+          endpoint: cheaperEndpoint && endpointOf(cheaperEndpoint, 'savings.cheaperEndpoint', secrets),
+        };
   return {
-    spec: { endpoint: endpointOf(options.endpoint, 'endpoint', secrets), repairs, acceptTruncated, fallbacks },
+    spec: {
+      endpoint: endpointOf(options.endpoint, 'endpoint', secrets),
+      repairs,
+      acceptTruncated,
+      fallbacks,
+      savings: options.savings && { ...ways, agreement: options.savings.agreement, cheaper },
+    },
     readSecret: async (reference) =>
       ('variable' in reference && secrets.get(reference.variable)) || readSecret(reference),
   };

@@ -13,7 +13,7 @@ import { FolderStore, openState } from '../storage/folder-store';
 import { batchRoot } from '../storage/layout';
 import type { Batch, BatchOptions, ResultRow } from './api';
 import { runLocally } from './local/run-locally';
-import { amount, answeringSpecOf, callOptions, parseOptions, price, withCode } from './options';
+import { amount, answeringSpecOf, callOptions, parseOptions, price, savings, withCode } from './options';
 import { requestMaker } from './prepare/requests';
 
 const CALL_TIMEOUT_SECONDS = 600;
@@ -40,6 +40,7 @@ const batchOptions = callOptions.extend({
   carry: z.array(z.string()).optional(),
   budget: z.strictObject({ usd: amount.optional(), tokens: amount.optional() }).default({}),
   price,
+  savings: savings.optional(),
   dedupe: z.boolean().optional(),
   retryFailed: z.boolean().optional(),
   maxInputTokens: amount.optional(),
@@ -62,6 +63,7 @@ export async function runBatch(options: BatchOptions): Promise<Batch> {
     ...given,
     ...answering,
     fallbacks: answering.fallbacks,
+    savings: answering.savings,
     lanes: 1,
     timeoutSeconds: CALL_TIMEOUT_SECONDS,
   };
