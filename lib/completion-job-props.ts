@@ -7,7 +7,9 @@ import type { ICompletionJob } from './completion-job-base';
 import type { Dataset } from './dataset';
 import type { Delivery } from './delivery';
 import type { InfrastructureOptions } from './infrastructure-options';
+import type { JobGroup } from './job-group';
 import type { JobInput } from './job-input';
+import type { Savings } from './savings';
 
 /** The form of a job's results. */
 export enum ResultFormat {
@@ -145,6 +147,12 @@ export interface JobSpendOptions {
    * @default - live calls
    */
   readonly batchApi?: BatchApiOptions;
+
+  /**
+   * Cheap ways to ask the dataset's rows, which each run takes as far as a sample proves them.
+   * @default - every row is asked plainly
+   */
+  readonly savings?: Savings;
 }
 
 /** What starts a job. */
@@ -295,4 +303,11 @@ export interface CompletionJobProps
     JobFailureOptions,
     JobResultOptions,
     JobMonitoringOptions,
-    InfrastructureOptions {}
+    InfrastructureOptions {
+  /**
+   * A group in the same stack, whose resources and monthly budget the job shares. Of the infrastructure options,
+   * the job may then set only `bucket`, with its `encryptionKey`.
+   * @default - the job has resources of its own
+   */
+  readonly group?: JobGroup;
+}

@@ -7,17 +7,19 @@ import type * as s3 from 'aws-cdk-lib/aws-s3';
 import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import type { Construct } from 'constructs';
 import { JOB_OUTPUTS } from '../core/contracts/job';
+import { metricsName } from '../core/contracts/metrics';
 import { RESOURCE_VERSION, templateJson } from '../core/contracts/resource';
 import { templatesOfJob } from '../core/contracts/variables';
 import { JOB_KEYS, jobRoot, RUNS_PREFIX } from '../core/storage/layout';
 import { CompletionJobBase, type ICompletionJob } from './completion-job-base';
 import type { CompletionJobProps } from './completion-job-props';
+import type { JobGroup } from './job-group';
 import { ledgerName } from './private/declaration';
 import { allow, grantPrefix } from './private/grants';
 import { checkJob } from './private/job/checks';
 import { JobHost } from './private/job/host';
 import { expireAfter } from './private/job/lifecycle';
-import { metricsName } from './private/job/metrics';
+import { metricOf } from './private/job/metrics';
 import { addAlarms, addDashboard } from './private/job/monitoring';
 import { jobSpecOf } from './private/job/spec';
 import { addTriggers } from './private/job/triggers';
@@ -70,6 +72,7 @@ export class CompletionJob extends CompletionJobBase implements iam.IGrantable, 
   public readonly alarms: cloudwatch.IAlarm[];
 
   private readonly host: JobHost;
+  private readonly group?: JobGroup;
 
   public constructor(scope: Construct, id: string, props: CompletionJobProps) {
     super(scope, id);
@@ -77,10 +80,14 @@ export class CompletionJob extends CompletionJobBase implements iam.IGrantable, 
     const name = withConstructPath(this, () => ledgerName(this, props));
     this.jobName = metricsName(name);
     this.prefix = jobRoot(name);
-    this.inGroup = false;
-    const host = withConstructPath(this, () => this.ownHost(props));
+    const { group } = props;
+    this.group = group;
+    this.inGroup = group !== undefined;
+    const host = group?._host ?? this.ownHost(props);
     this.host = host;
-    this.bucket = host.bucket;
+    this.bucket = group
+      ? withConstructPath(this, () => group._add(this, this.jobName, this.prefix, props))
+      : host.bucket;
     this.stateMachine = host.stateMachine;
     this.role = host.function.role as iam.IRole;
     this.grantPrincipal = this.role;
@@ -92,9 +99,14 @@ export class CompletionJob extends CompletionJobBase implements iam.IGrantable, 
     );
     withConstructPath(this, () => checkJob(props, spec, declaration.request, this.bucket));
     this.definition = { spec, request: declaration.request };
-    if (props.retention && !props.bucket) expireAfter(props.retention, this.bucket as s3.Bucket, this.prefix);
+    if (props.retention && !props.bucket && !group?._props.bucket)
+      expireAfter(props.retention, this.bucket as s3.Bucket, this.prefix);
 
-    const resource = new CustomResource(this, 'Resource', {
+    // The group checks its own jobs for answers that a move would leave behind.
+    const isNamed = props.name !== undefined && !group;
+    if (isNamed) host.grantDescribeStack();
+    // A resource cannot change its function, so a job that joins a group needs another.
+    const resource = new CustomResource(this, group ? 'Member' : 'Resource', {
       resourceType: 'Custom::CompletionJob',
       serviceToken: host.function.functionArn,
       serviceTimeout: Duration.minutes(5),
@@ -102,24 +114,21 @@ export class CompletionJob extends CompletionJobBase implements iam.IGrantable, 
         Version: RESOURCE_VERSION,
         Bucket: this.bucket.bucketName,
         StateMachine: this.stateMachine.stateMachineArn,
-        ...requestProperties(this, spec, host.worker),
+        Named: isNamed || undefined,
+        ...requestProperties(this, { ...spec, sensitive: group && !group._takesInline(spec.properties) }, host.worker),
         Settings: templateJson({ ...spec, properties: undefined }),
         ...slotProperties(slots),
       },
     });
-    resource.node.addDependency(host.stateMachine, host.executionsPolicy);
+    resource.node.addDependency(...(group ? [group._resource] : [host.stateMachine, host.executionsPolicy]));
 
     // Nothing may start a run before the resource has stored the spec.
     const triggers = addTriggers(this, props, host);
     this.alarms = props.alarms === false ? [] : withConstructPath(this, () => addAlarms(this, props));
     for (const dependent of [triggers, ...this.alarms]) dependent.node.addDependency(resource);
-    if (props.dashboard) addDashboard(this);
+    if (props.dashboard && !group) this.addDashboard();
+    if (!group) this.addOutputs();
 
-    StackOutputs.of(this).add(this, {
-      [JOB_OUTPUTS.stateMachine]: this.stateMachine.stateMachineArn,
-      [JOB_OUTPUTS.results]: this.resultsAddress,
-      [JOB_OUTPUTS.latest]: this.bucket.s3UrlForObject(this.prefix + JOB_KEYS.latest),
-    });
     const source = props.dataset?._source;
     const localDataset = source && 'path' in source ? source.path : undefined;
     if (localDataset && !/\.parquet$/i.test(localDataset) && templatesOfJob(spec).properties.attaches) {
@@ -146,10 +155,26 @@ export class CompletionJob extends CompletionJobBase implements iam.IGrantable, 
 
   /** Allows all that the commands `start`, `status`, `results` and `stop` do, which includes reading the job's rows. */
   public grantOperate(grantee: iam.IGrantable): iam.Grant {
-    return this.grantStart(grantee)
+    const start = this.grantStart(grantee);
+    const { group } = this;
+    return (group ? start.combine(grantPrefix(grantee, group.bucket, group._root, ['s3:GetObject'])) : start)
       .combine(allow(grantee, ['cloudformation:DescribeStacks'], [Stack.of(this).stackId]))
       .combine(grantPrefix(grantee, this.bucket, this.prefix, ['s3:GetObject']))
       .combine(grantPrefix(grantee, this.bucket, `${this.prefix}${RUNS_PREFIX}*/stop-`, ['s3:PutObject']));
+  }
+
+  private addDashboard(): void {
+    addDashboard(this, (name, props) =>
+      name === 'FailedRuns' ? this.metricFailedRuns(props) : metricOf(this, { Job: this.jobName }, name, props),
+    );
+  }
+
+  private addOutputs(): void {
+    StackOutputs.of(this).add(this, {
+      [JOB_OUTPUTS.stateMachine]: this.stateMachine.stateMachineArn,
+      [JOB_OUTPUTS.results]: this.resultsAddress,
+      [JOB_OUTPUTS.latest]: this.bucket.s3UrlForObject(this.prefix + JOB_KEYS.latest),
+    });
   }
 
   private ownHost(props: CompletionJobProps): JobHost {

@@ -1,26 +1,65 @@
-import { dollars } from '../../core/providers/prices/spend';
+import { describeUse, dollars, isLimited, NOTHING } from '../../core/providers/prices/spend';
 import { passes } from '../../core/storage/records/summary';
-import { type AwsFlags, findJob } from '../deployed/find';
+import { type AwsFlags, findJob, findJobs, type RemoteJob, splitPlace } from '../deployed/find';
+import { type JobOverview, type Overview, overviewOf } from '../deployed/overview';
 import { isFinished, jobSummaryText, type RunState, stateOf } from '../deployed/run-state';
 import { describeProgress, describeWait } from '../runs/progress';
 import { indent, inert, number, paint, printJson } from '../terminal';
 
 const LISTED_RUNS = 10;
 
-/** Shows one run in full, and the runs before it in a line each. It succeeds unless that one run has failed. */
-export async function status(
-  stack: string,
-  name: string | undefined,
-  flags: AwsFlags & { run?: string },
-): Promise<boolean> {
-  const job = await findJob(stack, name, flags);
-  const runs = flags.run ? [job.files.run(flags.run)] : (await job.files.runs()).slice(0, LISTED_RUNS);
-  const states = await Promise.all(runs.map((run) => stateOf(job, run)));
-  const [newest, ...earlier] = states;
-  if (flags.json) printJson({ runs: states });
-  else if (!newest) console.log(`No runs yet. Start one with: cdk-chat-completions start ${job.label}`);
-  else console.log([heading(newest), indent(inert(details(newest))), ...earlier.map(line)].join('\n'));
-  return !newest || (isFinished(newest) ? passes(newest) : newest.status !== 'interrupted');
+interface StatusFlags extends AwsFlags {
+  readonly run?: string;
+}
+
+/** Shows a job's runs, or every job of a stack. It succeeds unless a job's newest run has failed. */
+export async function status(place: string, name: string | undefined, flags: StatusFlags): Promise<boolean> {
+  const isWholeStack = !(name ?? splitPlace(place).path ?? flags.run);
+  const jobs = isWholeStack ? await findJobs(place, flags) : [await findJob(place, name, flags)];
+  const states = jobs.length === 1 ? await runsOf(jobs[0] as RemoteJob, flags) : undefined;
+  const overview = isWholeStack ? await overviewOf(jobs) : undefined;
+  if (flags.json) printJson({ runs: states, ...overview });
+  else {
+    const parts = [states && history(jobs[0] as RemoteJob, states), overview && table(overview)];
+    console.log(parts.filter(Boolean).join('\n\n'));
+  }
+  return overview?.jobs.every(({ error, lastRun }) => !error && isWell(lastRun)) ?? isWell(states?.[0]);
+}
+
+async function runsOf(job: RemoteJob, { run }: StatusFlags): Promise<RunState[]> {
+  const runs = run ? [job.files.run(run)] : (await job.files.runs()).slice(0, LISTED_RUNS);
+  return Promise.all(runs.map((each) => stateOf(job, each)));
+}
+
+function isWell(state: RunState | undefined): boolean {
+  return !state || (isFinished(state) ? passes(state) : state.status !== 'interrupted');
+}
+
+/** One run in full, and the runs before it in a line each. */
+function history({ label }: RemoteJob, [newest, ...earlier]: RunState[]): string {
+  if (!newest) return `No runs yet. Start one with: cdk-chat-completions start ${label}`;
+  return [heading(newest), indent(inert(details(newest))), ...earlier.map(line)].join('\n');
+}
+
+function table({ jobs, groups }: Overview): string {
+  const rows = [
+    ['Job', 'This month', 'Last run'],
+    ...jobs.map((each) => [
+      each.job,
+      each.error ? '' : monthOf(each),
+      each.error ? paint('red', inert(each.error)) : each.lastRun ? line(each.lastRun) : 'none yet',
+    ]),
+  ];
+  const widths = [0, 1].map((column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  return [
+    ...rows.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ')),
+    ...groups.map((each) => `\nGroup ${each.group}, this month: ${monthOf(each)}`),
+  ].join('\n');
+}
+
+function monthOf({ spentThisMonth: spent = NOTHING, monthlyBudget = {} }: Partial<JobOverview>): string {
+  if (isLimited(monthlyBudget)) return describeUse(monthlyBudget, spent);
+  return spent.usd === 0 && spent.tokens > 0 ? `${number(spent.tokens)} tokens` : dollars(spent.usd);
 }
 
 function heading({ run, status }: RunState): string {

@@ -5,7 +5,9 @@ import { printJson } from '../terminal';
 export async function stop(stack: string, name: string | undefined, flags: AwsFlags): Promise<boolean> {
   const job = await findJob(stack, name, flags);
   const lock = await job.files.lock.current();
-  const state = lock && !lock.released ? await stateOf(job, job.files.run(lock.holder.run)) : undefined;
+  // The command line also takes the lock, and then it names no run.
+  const run = lock && !lock.released ? lock.holder.run : undefined;
+  const state = run ? await stateOf(job, job.files.run(run)) : undefined;
   const active = state?.status === 'planning' || state?.status === 'running' ? state : undefined;
   if (active) await job.files.run(active.run).requestStop(active.attempt);
 

@@ -6,7 +6,7 @@ import { messageOf, UserError } from '../../core/errors';
 import { isObject, parseJson } from '../../core/json';
 import { Account } from '../../core/storage/account';
 import { COMPLETIONS_PREFIX, jobRoot } from '../../core/storage/layout';
-import { type AwsFlags, findJob, outputsOf } from '../deployed/find';
+import { type AwsFlags, jobsIn, outputsOf } from '../deployed/find';
 import type { Gaps } from './gaps';
 import type { ConstructLedger, JobLedger, Ledgers } from './ledgers';
 
@@ -44,12 +44,15 @@ export class DeployedLedgers implements Ledgers {
 
   public async ofJob(entry: JobEntry, gaps: Gaps): Promise<JobLedger> {
     const { spec } = entry;
-    const { name, region, outputs = [] } = await this.stackOf(entry);
-    if (![...outputs.values()].some((value) => value.includes(`/${jobRoot(spec.name)}`))) {
+    const { name, region, outputs = new Map() } = await this.stackOf(entry);
+    const { jobs, errors } = await jobsIn(name, outputs);
+    const job = jobs.find(({ root }) => root === jobRoot(spec.name));
+    if (!job) {
+      if (errors[0]) throw errors[0];
       gaps.assume(`No answer is held, as the job is not deployed in ${name}`);
       return { region };
     }
-    const { files, s3 } = await findJob(name, spec.name, { region });
+    const { files, s3 } = job;
     return {
       store: files.store,
       region: await s3.config.region(),

@@ -5,6 +5,8 @@ export interface JobAddress {
   readonly stateMachine: string;
   readonly bucket: string;
   readonly root: string;
+  /** Its name, where the state machine is a group's. */
+  readonly job?: string;
 }
 
 /** The way to a job in another stack: a role to assume, which may read the parameter that holds the job's address. */

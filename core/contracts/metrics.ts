@@ -13,3 +13,8 @@ export type MetricName =
   | 'OutputTokens'
   | 'Usd'
   | 'MissedRuns';
+
+/** CloudWatch takes only ASCII in a dimension. */
+export function metricsName(name: string): string {
+  return name.replace(/[^ -~]/g, '_').slice(-255);
+}

@@ -1,6 +1,8 @@
 // What passes between a job's state machine and its function. None of it grows with the dataset.
 // An execution that is under way during an upgrade holds these names, so they stay as they are.
 
+import type { Member } from './group';
+
 /** `plan` is the machine's name for a run's step `prepare`. */
 export type Step = 'begin' | 'plan' | 'work' | 'collect' | 'finish';
 
@@ -13,6 +15,8 @@ export interface Cursor {
   readonly run?: string;
   readonly turn?: number;
   readonly attempt?: number;
+  /** In a group's machine, the job that the execution is for. */
+  readonly job?: Member;
   /** The Map's items. */
   readonly lanes?: LaneCursor[];
   /** What the machine caught, or what a step found wrong, in words that quote no prompt or answer. */
@@ -24,6 +28,7 @@ export interface Cursor {
 }
 
 export interface LaneCursor {
+  readonly job?: Member;
   readonly run: string;
   readonly turn: number;
   readonly lane: number;

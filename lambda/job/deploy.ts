@@ -1,34 +1,57 @@
+import type { S3Client } from '@aws-sdk/client-s3';
 import type { SFNClient } from '@aws-sdk/client-sfn';
 import type { Context } from 'aws-lambda';
 import { startOnce } from '../../core/aws/executions';
 import { s3ClientWithIamRetry, withIamRetry } from '../../core/aws/iam-retry';
 import { S3Store } from '../../core/aws/s3-store';
+import { GROUP_RESOURCE_TYPE, type GroupSpec } from '../../core/contracts/group';
 import { fillJobSlots, type JobSpec } from '../../core/contracts/job';
-import type { JobPorts } from '../../core/engine/job/ports';
+import { metricsName } from '../../core/contracts/metrics';
+
 import { storeJobSpec } from '../../core/engine/job/store-spec';
 import { messageOf, summaryOf } from '../../core/errors';
+import { writeGroup } from '../../core/storage/group-files';
 import { jobRoot } from '../../core/storage/layout';
 import { answerInTime, loadResource, type ResourceEvent } from '../cloudformation/resource';
-import { log } from '../log';
+import { emitMetrics, log } from '../log';
+import { checkAnswersAreKept } from './moved-jobs';
 
-export type JobResourceEvent = ResourceEvent<{ StateMachine: string }>;
+/** `Named` is set for a job that keeps its root when it is renamed. */
+export type JobResourceEvent = ResourceEvent<{ StateMachine: string; Named?: string }>;
 
-/** Answers CloudFormation for the resource that stores a job's spec. */
-export function deploy(event: JobResourceEvent, context: Context, sfn: SFNClient, ports: JobPorts): Promise<void> {
+/** Answers CloudFormation for the resource that stores a job's spec, or a group's. */
+export function deploy(event: JobResourceEvent, context: Context, sfn: SFNClient): Promise<void> {
   return answerInTime(event, context, async (reply) => {
     try {
-      const { Bucket, StateMachine: stateMachine } = event.ResourceProperties;
       const s3 = s3ClientWithIamRetry();
-      const resource = await loadResource<JobSpec>(event, s3);
-      const spec = fillJobSlots(resource.spec, resource.values);
-      const store = new S3Store(s3, Bucket, jobRoot(spec.name));
-      await storeJobSpec({ spec, stateMachine, stack: event.StackId }, { ...ports, store });
-      if (spec.runOnDeploy)
-        await withIamRetry(() => startOnce(sfn, stateMachine, `deploy-${event.RequestId}`, { trigger: 'deploy' }));
+      await (event.ResourceType === GROUP_RESOURCE_TYPE ? deployGroup(event, s3) : deployJob(event, s3, sfn));
       return reply.success();
     } catch (error) {
       log({ request: event.RequestType, error: summaryOf(error) });
       return reply.failure(messageOf(error));
     }
   });
+}
+
+async function deployJob(event: JobResourceEvent, s3: S3Client, sfn: SFNClient): Promise<void> {
+  const { Bucket: bucket, StateMachine: stateMachine, Named } = event.ResourceProperties;
+  const resource = await loadResource<JobSpec>(event, s3);
+  const spec = fillJobSlots(resource.spec, resource.values);
+  const [name, root] = [metricsName(spec.name), jobRoot(spec.name)];
+  if (Named && event.RequestType === 'Create') await checkAnswersAreKept(event.StackId, [{ name, bucket, root }], s3);
+  await storeJobSpec(
+    { spec, stateMachine, stack: event.StackId },
+    { store: new S3Store(s3, bucket, root), emitMetrics: (values) => emitMetrics({ Job: name }, values) },
+  );
+  if (!spec.runOnDeploy) return;
+  const input = { trigger: 'deploy', job: process.env.GROUP_NAME && name };
+  await withIamRetry(() => startOnce(sfn, stateMachine, `deploy-${event.RequestId}`, input));
+}
+
+async function deployGroup({ ResourceProperties, StackId }: JobResourceEvent, s3: S3Client): Promise<void> {
+  const { Bucket, Settings } = ResourceProperties;
+  const group: GroupSpec = JSON.parse(Settings);
+  const places = group.jobs.map(({ name, bucket = Bucket, root }) => ({ name, bucket, root }));
+  await checkAnswersAreKept(StackId, places, s3);
+  await writeGroup(new S3Store(s3, Bucket, process.env.ROOT), group);
 }

@@ -15,22 +15,32 @@ import { emitMetrics, log } from '../log';
 
 /** Lambda allows 1,024 file descriptors, and S3's connections and the runtime need some. */
 const MAX_IN_FLIGHT = 850;
+const MEMORY_FOR_MAX_IN_FLIGHT = 2048;
 
-/** Each job has a function of its own, whose environment says only where the job keeps its files. */
+/** Where a job keeps its files, and the names that its metrics go under. */
+interface JobPlace {
+  readonly name: string;
+  readonly bucket: string;
+  readonly root: string;
+  readonly group?: string;
+}
+
 export function jobPorts(
-  { BUCKET: bucket = '', ROOT: root = '', METRICS_NAME: name = '' }: NodeJS.ProcessEnv,
+  { name, bucket, root, group }: JobPlace,
   { s3, sfn }: { s3: S3Client; sfn: SFNClient },
   remainingMs: number,
 ): JobPorts {
   const end = Date.now() + remainingMs;
+  const memory = Number(process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE ?? MEMORY_FOR_MAX_IN_FLIGHT);
   return {
     name,
     store: new S3Store(s3, bucket, root),
     readSecret,
-    maxInFlight: MAX_IN_FLIGHT,
+    maxInFlight: Math.floor(MAX_IN_FLIGHT * Math.min(1, memory / MEMORY_FOR_MAX_IN_FLIGHT)),
     timeLimit: { deadline: end - Math.min(20_000, remainingMs / 6), pauseAt: end - Math.min(120_000, remainingMs / 2) },
     isRunning: (execution) => isRunning(sfn, execution),
-    startExecution: (stateMachine, input) => startOnce(sfn, stateMachine, `upload-${randomUUID()}`, input),
+    startExecution: (stateMachine, input) =>
+      startOnce(sfn, stateMachine, `upload-${randomUUID()}`, { ...input, job: group && name }),
     stackStatus: async (stack) => (await describeStack(stack))?.StackStatus ?? '',
     async uploadedKey(uploadBucket, keyInEvent) {
       const key = await keyOfUpload(s3, uploadBucket, keyInEvent);
@@ -44,7 +54,7 @@ export function jobPorts(
     openListing: (listing) => openListing(s3, listing),
     deliver,
     announce,
-    log,
-    emitMetrics: (values) => emitMetrics({ Job: name }, values),
+    log: (fields) => log({ job: name, ...fields }),
+    emitMetrics: (values) => emitMetrics({ Job: name, ...(group && { Group: group }) }, values),
   };
 }

@@ -16,8 +16,10 @@ export interface JobClients extends JobAddress {
 export async function clientsFor({ job }: ActionSpec, session: string): Promise<JobClients> {
   const config = 'role' in job ? { ...CLIENT_CONFIG, ...(await assumeRoleOf(job, session)) } : CLIENT_CONFIG;
   const address = 'role' in job ? await readAddress(new SSMClient(config), job) : job;
-  const store = new S3Store(new S3Client(config), address.bucket, address.root);
-  return { ...address, sfn: new SFNClient(config), store };
+  // An imported job may be in another Region than the action.
+  const inRegion = { ...config, region: address.stateMachine.split(':')[3] };
+  const store = new S3Store(new S3Client(inRegion), address.bucket, address.root);
+  return { ...address, sfn: new SFNClient(inRegion), store };
 }
 
 async function assumeRoleOf({ role, region }: CrossStackAccess, session: string) {

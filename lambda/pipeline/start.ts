@@ -49,6 +49,7 @@ export async function start(action: ActionSpec, job: PipelineJob, deadline: Abor
   deadline.throwIfAborted();
   // A Retry belongs to the same pipeline execution, so it asks the same and gets the stored answers.
   const execution = await startOnce(clients.sfn, clients.stateMachine, `pipeline-${job.id}`, {
+    job: clients.job,
     inbox,
     fresh: false,
     pipelineExecutionId: pipelineExecution,

@@ -15,6 +15,7 @@ import { deliverAll } from './deliver';
 import { advanceJobRun, howToResume } from './job-run';
 import type { JobPorts } from './ports';
 import { publish } from './publish';
+import { releaseReservation } from './reservations';
 import { clearInbox, trimOldRuns } from './retention';
 import { causeOf } from './step-errors';
 
@@ -48,6 +49,7 @@ export async function finishExecution(cursor: Cursor, execution: Execution, port
     const record: SoleAnswer = { version: 1, content: answer.content, json: jsonOf(answer) };
     await writeRecord(store, run.keys.report(ANSWER_FILE), record);
   }
+  await releaseReservation(ports);
   if (!summary) {
     summary = (await advanceJobRun(run, request, turn, { step: 'finish', error }, ports)).summary as Summary;
     const refusal =
@@ -94,6 +96,7 @@ async function end(summary: Summary, { arn }: Execution, ports: JobPorts, answer
   await ports.announce(event, passes(summary));
   if (!passes(summary)) {
     const cause = `${summary.cause}${event.summary ? ` See ${event.summary}` : ''}`;
+    if (ports.groupAccount) ports.emitMetrics({ FailedRuns: 1 });
     return { next: 'fail', waitSeconds: 0, status: summary.status, cause };
   }
   ports.emitMetrics({ SucceededRuns: 1 });

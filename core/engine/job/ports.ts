@@ -3,12 +3,15 @@ import type { DatasetSpec, DeliverySpec, JobSpec } from '../../contracts/job';
 import type { MetricName } from '../../contracts/metrics';
 import type { Dataset } from '../../datasets/dataset';
 import type { JsonObject } from '../../json';
+import type { GroupAccount } from '../../storage/group-account';
 import type { RunPorts, TimeLimit } from '../run/run';
 
 /** What a deployed job needs of the cloud around it. */
 export interface JobPorts extends Pick<RunPorts, 'store' | 'readSecret' | 'connect' | 'maxInFlight'> {
   /** As events and metrics give it. */
   readonly name: string;
+  /** Set for a job in a group. */
+  readonly groupAccount?: GroupAccount;
   readonly timeLimit: TimeLimit;
   isRunning(execution: string): Promise<boolean>;
   /** Starts another execution of this job. */

@@ -1,15 +1,22 @@
-import type { Cursor, Execution, LaneCursor, Step, StepEvent } from '../../contracts/steps';
+import {
+  type Cursor,
+  type Execution,
+  type LaneCursor,
+  type Step,
+  type StepEvent,
+  stateMachineOf,
+} from '../../contracts/steps';
 import { summaryOf, UserError } from '../../errors';
+import { BudgetReservedError } from '../../storage/group-account';
 import { JobFiles, JobRun } from '../../storage/job-files';
-import { JOB_KEYS } from '../../storage/layout';
-import { isLeased } from '../../storage/lease';
-import type { Store } from '../../storage/store';
 import { begin } from './begin';
 import { finishExecution } from './finish';
 import { doHousekeeping } from './housekeeping';
 import { advanceJobRun, isStopped } from './job-run';
 import type { JobPorts } from './ports';
+import { areLanesBusy } from './reservations';
 import { recordError } from './step-errors';
+import { restoreSpecOf } from './store-spec';
 
 /** A long wait is taken in pieces, so that a stop is noticed. */
 const MAX_WAIT_SECONDS = 300;
@@ -24,9 +31,17 @@ export async function takeJobStep(event: StepEvent, ports: JobPorts): Promise<Cu
   const { step, cursor, execution, input } = event;
   if (step === 'finish') return finishExecution(cursor, execution, ports);
   try {
-    if (step === 'begin') return await begin(execution, input, ports);
+    if (step === 'begin') {
+      await restoreSpecOf(stateMachineOf(execution.arn), ports.store);
+      return await begin(execution, input, ports);
+    }
     return await prepareOrCollect(step === 'plan' ? 'prepare' : step, cursor, execution, ports);
   } catch (error) {
+    if (error instanceof BudgetReservedError) {
+      ports.log({ step, run: cursor.run, waiting: error.message });
+      const ageSeconds = (Date.now() - Date.parse(execution.startTime)) / 1000;
+      return { ...cursor, next: 'plan', waitSeconds: Math.ceil(Math.min(MAX_WAIT_SECONDS, ageSeconds / 20)) || 1 };
+    }
     // Anything else may pass, so it is thrown for the state machine to retry.
     if (!(error instanceof UserError)) throw error;
     ports.log({ step, run: cursor.run, error: summaryOf(error) });
@@ -76,10 +91,4 @@ async function workOnLane(cursor: LaneCursor, ports: JobPorts): Promise<LaneCurs
   if (Date.now() < notBefore) return after(!(await isStopped(files, request, turn)), notBefore);
   const { step, waitMs = 0 } = await advanceJobRun(files, request, turn, { step: 'work', lane }, ports);
   return after(step === 'work', Date.now() + waitMs);
-}
-
-/** A lane outlives an execution that was stopped, until it has stored the answers that were in flight. */
-async function areLanesBusy(store: Store): Promise<boolean> {
-  const lanes = await store.folders(JOB_KEYS.laneLeases);
-  return (await Promise.all(lanes.map((lane) => isLeased(store, JOB_KEYS.laneLease(lane))))).includes(true);
 }

@@ -20,7 +20,16 @@ export async function storeJobSpec(
   const isSameSchedule =
     earlier?.stateMachine === stateMachine && isDeepStrictEqual(earlier.spec.schedule, spec.schedule);
   const scheduledSince = isSameSchedule ? earlier.scheduledSince : Date.now();
-  await writeRecord<DeployedJob>(store, JOB_KEYS.deployed, { version: 1, spec, stateMachine, stack, scheduledSince });
+  const replaced = earlier?.stateMachine === stateMachine ? undefined : earlier && { ...earlier, replaced: undefined };
+  const deployed: DeployedJob = { version: 1, spec, stateMachine, stack, scheduledSince, replaced };
+  await writeRecord(store, JOB_KEYS.deployed, deployed);
   // The alarm takes silence for a missed run, so it needs a first value.
   if (spec.schedule && !isSameSchedule) emitMetrics({ MissedRuns: 0 });
+}
+
+/** A rename or a move that is rolled back never stores the old job again, so the old state machine takes it back. */
+export async function restoreSpecOf(stateMachine: string, store: JobPorts['store']): Promise<void> {
+  const { replaced, ...stored } = (await new JobFiles(store).findDeployed()) ?? {};
+  if (replaced?.stateMachine === stateMachine)
+    await writeRecord(store, JOB_KEYS.deployed, { ...replaced, replaced: stored });
 }

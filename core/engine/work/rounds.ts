@@ -1,6 +1,7 @@
 import { type Budget, budgetLeft, mapBudget, tighter } from '../../providers/prices/spend';
 import type { Account } from '../../storage/account';
 import { batchRecordOf } from '../../storage/batch-files';
+import type { GroupAccount } from '../../storage/group-account';
 import { type PreparedRun, reusedRows, settledAhead } from '../../storage/records/prepared';
 import type { Ending, LaneRecord, Round } from '../../storage/records/round';
 import type { RunFiles } from '../../storage/run-files';
@@ -10,25 +11,35 @@ import { writeRecord } from '../../storage/store';
 const MAX_AT_RISK = 0.1;
 
 /** A budget, and the account of what has been spent against it. */
-export interface Allowance {
-  readonly budget: Budget;
-  readonly account: Account;
+export type Allowance = { readonly budget: Budget; readonly account: Account } | GroupAccount;
+
+interface RoundOptions extends Pick<Round, 'attempt' | 'lanes'> {
+  /** Whether the round before ran out of its part of a group's budget. */
+  readonly wasShort?: boolean;
 }
 
 /** Opens the next round, with what all of the allowances have left. */
 export async function openRound(
   files: RunFiles,
   prepared: PreparedRun,
-  { attempt, lanes: wanted }: Pick<Round, 'attempt' | 'lanes'>,
+  { attempt, lanes: wanted, wasShort }: RoundOptions,
   allowances: Allowance[],
 ): Promise<Round> {
-  const number = ((await files.findRound())?.number ?? 0) + 1;
-  const surcharge = await allowances[0]?.account.surcharge();
+  const earlier = await files.findRound();
+  const number = (earlier?.number ?? 0) + 1;
+  const openedAt = Date.now();
+  const own = allowances.filter((each) => 'account' in each);
+  const surcharge = await own[0]?.account.surcharge();
   const whole = allowances.reduce((lowest: Budget, { budget }) => tighter(lowest, budget), {});
   let left: Budget = {};
-  for (const { budget, account } of allowances) {
+  for (const { budget, account } of own) {
     left = tighter(left, budgetLeft(budget, await account.settle({ run: files.id, round: number })));
   }
+  const tooSmall = wasShort && earlier && !(await hasSpent(files, earlier)) ? earlier.share : undefined;
+  const reservation = await allowances
+    .find((each) => 'reserve' in each)
+    ?.reserve({ run: files.id, attempt, round: number }, left, openedAt, tooSmall);
+  left = tighter(left, reservation?.amount ?? {});
   const hasAnswers = reusedRows(prepared) > 0 || (await files.readLanes()).some((lane) => lane.tally.answered > 0);
   const lanes = Math.max(1, Math.min(wanted, prepared.rows));
   const share = mapBudget(left, (limit) => limit / lanes);
@@ -36,10 +47,12 @@ export async function openRound(
   const round: Round = {
     version: 1,
     number,
-    openedAt: Date.now(),
+    openedAt,
     attempt,
+    phase: prepared.savings?.phase,
     lanes,
     share,
+    isPartial: reservation?.isPartial,
     maxAtRisk,
     surcharge,
     hasAnswers,
@@ -56,15 +69,24 @@ export async function roundToWork(
   allowances: Allowance[],
 ): Promise<Round | undefined> {
   if (settledAhead(prepared) === prepared.rows) return undefined;
-  const open = (lanes: number): Promise<Round> => openRound(files, prepared, { attempt, lanes }, allowances);
+  const open = (lanes: number, wasShort?: boolean): Promise<Round> =>
+    openRound(files, prepared, { attempt, lanes, wasShort }, allowances);
   const round = await files.findRound();
   const batchRound = prepared.spec.batchApi && (await batchRecordOf(files))?.round;
-  if (round?.attempt !== attempt || round.number === batchRound?.number) return open(prepared.spec.lanes);
+  if (round?.attempt !== attempt || round.phase !== prepared.savings?.phase || round.number === batchRound?.number)
+    return open(prepared.spec.lanes);
   const ending = endingOf(round, await files.readLanes(round.number));
   if (!ending) return round;
   if (ending.kind === 'paused') return open(round.lanes);
+  if (ending.kind !== 'over_budget') return undefined;
+  if (round.isPartial && (await hasSpent(files, round))) return open(prepared.spec.lanes);
   // What the lanes left of their shares goes to a single lane, which can spend it to the last row.
-  return ending.kind === 'over_budget' && round.lanes > 1 ? open(1) : undefined;
+  if (round.lanes > 1) return open(1);
+  return round.isPartial ? open(1, true) : undefined;
+}
+
+async function hasSpent(files: RunFiles, { number }: Round): Promise<boolean> {
+  return (await files.readLanes(number)).some(({ spent }) => spent.tokens > 0);
 }
 
 /** How the attempt's last round ended, if it had one and that has ended. */

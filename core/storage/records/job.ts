@@ -10,6 +10,8 @@ export interface DeployedJob {
   readonly stack: string;
   /** When the schedule last changed, in epoch milliseconds. */
   readonly scheduledSince: number;
+  /** The job as another state machine had it before, which a rollback may leave in place. */
+  readonly replaced?: DeployedJob;
 }
 
 /** Who has the job's lock. */

@@ -11,9 +11,12 @@ import type { Declaration } from '../declaration';
 import { grantPrefix } from '../grants';
 import { acknowledge } from '../nag';
 import { numberInRange, secondsInRange } from '../validation';
+import { sharedRole } from './merged-grants';
 
 export interface JobParts {
   readonly name: string;
+  /** The job or its group, under which its roles stand. */
+  readonly owner: Construct;
   readonly worker: iam.IGrantable;
   readonly bucket: s3.IBucket;
   readonly declaration: Declaration;
@@ -30,8 +33,8 @@ export function batchApiSpecOf(job: Construct, options: BatchApiOptions, parts: 
   };
 }
 
-/** Bedrock reads and writes a batch's files itself, as a role that reaches one prefix and one model. */
-function bedrockAccess(job: Construct, { name, worker, bucket, declaration }: JobParts): BatchApiSpec {
+/** Bedrock reads and writes a batch's files itself, as a role that reaches only its jobs' batch files and models. */
+function bedrockAccess(job: Construct, { name, owner, worker, bucket, declaration }: JobParts): BatchApiSpec {
   const { region } = declaration.endpoint;
   const stackRegion = Stack.of(job).region;
   if (region && region !== stackRegion) {
@@ -41,12 +44,14 @@ function bedrockAccess(job: Construct, { name, worker, bucket, declaration }: Jo
         "remove the endpoint's region, give the stack that Region, or call live",
     );
   }
-  const role = new iam.Role(job, 'BatchRole', {
-    assumedBy: new iam.ServicePrincipal('bedrock.amazonaws.com').withConditions({
+  const role = sharedRole(
+    owner,
+    'BatchRole',
+    new iam.ServicePrincipal('bedrock.amazonaws.com').withConditions({
       StringEquals: { 'aws:SourceAccount': Aws.ACCOUNT_ID },
       ArnLike: { 'aws:SourceArn': batchJobsArn() },
     }),
-  });
+  );
   acknowledge(role, 'IAM5');
   const prefix = jobRoot(name) + JOB_KEYS.bedrockBatches;
   grantPrefix(role, bucket, prefix, ['s3:GetObject', 's3:PutObject']);

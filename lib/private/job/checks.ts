@@ -2,6 +2,7 @@ import { Stack, Token } from 'aws-cdk-lib';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
 import { checkAttribute } from '../../../core/contracts/answer-fields';
 import type { JobSpec } from '../../../core/contracts/job';
+import { checkSavings } from '../../../core/contracts/savings';
 import { checkSchedule } from '../../../core/contracts/schedule';
 import { slotsIn } from '../../../core/contracts/slots';
 import { checkReadsRows } from '../../../core/contracts/templates';
@@ -25,6 +26,9 @@ export function checkJob(props: CompletionJobProps, spec: JobSpec, request: Chat
   checkVariables(props, spec);
   checkBudgets(props, spec, request);
   checkBatching(spec, request);
+  if (props.savings && !props.dataset)
+    throw new UserError("savings apply to a dataset's rows; add a dataset, or remove savings");
+  if (typeof request.messages !== 'string') checkSavings({ ...spec.run, endpoint: spec.endpoint }, request, DEFERRED);
   if (props.passRate !== undefined && !spec.run.gate)
     throw new UserError('passRate needs something to pass; add expect');
   if (props.alarmTopic && props.alarms === false)
@@ -96,7 +100,7 @@ function checkVariables(props: CompletionJobProps, spec: JobSpec): void {
   }
 }
 
-function checkBudgets({ dataset, budget }: CompletionJobProps, spec: JobSpec, request: ChatRequest): void {
+function checkBudgets({ dataset, budget, group }: CompletionJobProps, spec: JobSpec, request: ChatRequest): void {
   if (dataset && !budget) {
     throw new UserError(
       'a job with a dataset spends while nobody watches; set budget to Budget.usd(…), Budget.tokens(…) or Budget.unlimited()',
@@ -106,9 +110,9 @@ function checkBudgets({ dataset, budget }: CompletionJobProps, spec: JobSpec, re
   if (typeof request.messages === 'string') return;
   const isPriceDeferred = DEFERRED.test(`${request.model} ${request.service_tier}`);
   const hasPrice = (): unknown => isPriceDeferred || priceOf({ ...spec.run, endpoint: spec.endpoint }, request);
-  for (const limits of [spec.run.budget, spec.monthlyBudget ?? {}])
-    checkBudget(limits, request, spec.run.maxInputTokens, hasPrice);
-  if ((spec.run.budget.usd ?? spec.monthlyBudget?.usd) === undefined) return;
+  const budgets = [spec.run.budget, spec.monthlyBudget ?? {}, group?._props.monthlyBudget?._limits ?? {}];
+  for (const limits of budgets) checkBudget(limits, request, spec.run.maxInputTokens, hasPrice);
+  if (budgets.every(({ usd }) => usd === undefined)) return;
   for (const { model, endpoint = spec.endpoint, price } of spec.run.fallbacks ?? []) {
     const asked = { ...request, model };
     if (DEFERRED.test(`${endpoint.baseUrl} ${model} ${request.service_tier}`) || priceOf({ endpoint, price }, asked))

@@ -30,9 +30,10 @@ export class JobHost {
   public readonly executionsPolicy: iam.Policy;
   public readonly triggers: Construct;
   private readonly rulesRole: iam.IRole;
+  private startGrant?: iam.Grant;
 
   public constructor(
-    public readonly scope: Construct,
+    scope: Construct,
     options: InfrastructureOptions,
     { isGroup, environment }: { isGroup: boolean; environment: Record<string, string> },
   ) {
@@ -85,6 +86,10 @@ export class JobHost {
 
   public grantDescribeStack(): void {
     allow(this.worker, ['cloudformation:DescribeStacks'], [Aws.STACK_ID]);
+  }
+
+  public grantStartExecution(): void {
+    this.startGrant ??= this.stateMachine.grantStartExecution(this.executionsPolicy);
   }
 
   public addHousekeeping(): void {

@@ -1,4 +1,5 @@
-import type * as iam from 'aws-cdk-lib/aws-iam';
+import * as iam from 'aws-cdk-lib/aws-iam';
+import type { Construct, IConstruct } from 'constructs';
 
 /** Keeps a statement within one managed policy, at the 150 characters that the CDK allows for an ARN. */
 const MAX_VALUES = 30;
@@ -46,4 +47,13 @@ export function mergingGrants(role: iam.IRole): iam.IRole {
     grantPrincipal: { get: () => merging },
   });
   return merging;
+}
+
+const sharedRoles = new WeakMap<IConstruct, iam.IRole>();
+
+/** The scope's role of this id, which the first job to need it creates. */
+export function sharedRole(scope: Construct, id: string, assumedBy: iam.IPrincipal): iam.IRole {
+  const role = (scope.node.tryFindChild(id) as iam.Role | undefined) ?? new iam.Role(scope, id, { assumedBy });
+  if (!sharedRoles.has(role)) sharedRoles.set(role, mergingGrants(role));
+  return sharedRoles.get(role) as iam.IRole;
 }

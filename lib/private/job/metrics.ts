@@ -11,8 +11,3 @@ export function metricOf(
   const metric = { namespace: METRICS_NAMESPACE, metricName, dimensionsMap, statistic: cloudwatch.Stats.SUM };
   return new cloudwatch.Metric({ ...metric, ...props }).attachTo(owner);
 }
-
-/** CloudWatch takes only ASCII in a dimension. */
-export function metricsName(name: string): string {
-  return name.replace(/[^ -~]/g, '_').slice(-255);
-}

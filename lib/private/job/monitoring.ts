@@ -3,18 +3,20 @@ import * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import type * as kms from 'aws-cdk-lib/aws-kms';
+import type * as logs from 'aws-cdk-lib/aws-logs';
 import * as sns from 'aws-cdk-lib/aws-sns';
+import type * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import type { Construct } from 'constructs';
 import type { MetricName } from '../../../core/contracts/metrics';
 import { UserError } from '../../../core/errors';
+import type { ICompletionJob } from '../../completion-job-base';
 import type { CompletionJobProps } from '../../completion-job-props';
 
-type MetricMethod = `metric${Exclude<MetricName, 'Usd' | 'StandIns'> | 'Cost'}`;
-type MonitoredJob = Construct & Record<MetricMethod, (props?: cloudwatch.MetricOptions) => cloudwatch.Metric>;
+type MetricSource = (name: MetricName, props?: cloudwatch.MetricOptions) => cloudwatch.Metric;
 
 export function addAlarms(
-  job: MonitoredJob,
-  { schedule, enabled = true, alarmTopic }: CompletionJobProps,
+  job: ICompletionJob,
+  { schedule, enabled = true, group, alarmTopic = group?._props.alarmTopic }: CompletionJobProps,
 ): cloudwatch.Alarm[] {
   const alarms = [
     job.metricFailedRuns().createAlarm(job, 'FailedAlarm', {
@@ -40,6 +42,25 @@ export function addAlarms(
   return alarms;
 }
 
+/** A grouped job reports its own failures, which it cannot do while its function or its bucket is broken. */
+export function addUnreportedAlarm(
+  group: Construct & { readonly stateMachine: sfn.IStateMachine },
+  reported: cloudwatch.Metric,
+  topic: sns.ITopic | undefined,
+): cloudwatch.Alarm {
+  const alarm = new cloudwatch.MathExpression({
+    expression: 'FILL(failed, 0) - FILL(reported, 0)',
+    usingMetrics: { failed: group.stateMachine.metricFailed(), reported },
+  }).createAlarm(group, 'UnreportedAlarm', {
+    alarmDescription: `An execution of ${group.node.path} failed and no job reported it; the execution's page shows why`,
+    threshold: 1,
+    evaluationPeriods: 1,
+    treatMissingData: cloudwatch.TreatMissingData.NOT_BREACHING,
+  });
+  if (topic) notify(topic, [alarm]);
+  return alarm;
+}
+
 /** An aspect, as the app may still add actions of its own to `job.alarms`. */
 function warnIfSilent(job: Construct, alarms: cloudwatch.Alarm[]): void {
   const actionsOf = ({ node }: cloudwatch.Alarm): string[] =>
@@ -55,7 +76,7 @@ function warnIfSilent(job: Construct, alarms: cloudwatch.Alarm[]): void {
   });
 }
 
-export function notify(topic: sns.ITopic, alarms: cloudwatch.Alarm[]): void {
+function notify(topic: sns.ITopic, alarms: cloudwatch.Alarm[]): void {
   const key = topic.masterKey as Partial<kms.IAlias> | undefined;
   if (`${key?.aliasName} ${key?.keyArn}`.includes('alias/aws/sns')) {
     throw new UserError(
@@ -82,22 +103,35 @@ function allowCloudWatch(actions: string[], resource: string): iam.PolicyStateme
   });
 }
 
-export function addDashboard(job: MonitoredJob): cloudwatch.Dashboard {
+/** A row for each job. A query keeps the dashboard the same size however many there are. */
+export function widgetOfJobs({ logGroupName }: logs.ILogGroup): cloudwatch.IWidget {
+  const sums =
+    'sum(SucceededRuns) as succeeded, sum(FailedRuns) as failed, sum(AnsweredRows) as rows, sum(Usd) as dollars';
+  return new cloudwatch.LogQueryWidget({
+    title: 'Jobs',
+    logGroupNames: [logGroupName],
+    queryLines: ['filter ispresent(Job)', `stats ${sums} by Job`, 'sort dollars desc'],
+    width: 24,
+    height: 12,
+  });
+}
+
+export function addDashboard(scope: Construct, metric: MetricSource): cloudwatch.Dashboard {
   const { Color, GraphWidget, SingleValueWidget } = cloudwatch;
   const graph = (title: string, left: cloudwatch.IMetric[]): cloudwatch.GraphWidget =>
     new GraphWidget({ title, left, width: 8, leftYAxis: { min: 0, showUnits: false } });
   const runs = [
-    job.metricSucceededRuns({ label: 'Runs succeeded', color: Color.GREEN }),
-    job.metricFailedRuns({ label: 'Runs failed', color: Color.RED }),
+    metric('SucceededRuns', { label: 'Runs succeeded', color: Color.GREEN }),
+    metric('FailedRuns', { label: 'Runs failed', color: Color.RED }),
   ];
-  const rows = job.metricAnsweredRows({ label: 'Rows answered' });
-  const dollars = job.metricCost({ label: 'Dollars' });
-  return new cloudwatch.Dashboard(job, 'Dashboard', {
+  const rows = metric('AnsweredRows', { label: 'Rows answered' });
+  const dollars = metric('Usd', { label: 'Dollars' });
+  return new cloudwatch.Dashboard(scope, 'Dashboard', {
     defaultInterval: Duration.days(7),
     widgets: [
       [
         new SingleValueWidget({
-          title: job.node.path,
+          title: scope.node.path,
           metrics: [...runs, rows, dollars],
           setPeriodToTimeRange: true,
           width: 24,
@@ -105,12 +139,12 @@ export function addDashboard(job: MonitoredJob): cloudwatch.Dashboard {
       ],
       [
         graph('Runs', runs),
-        graph('Rows', [rows, job.metricFallbackAnswers({ label: 'Answered by a fallback', color: Color.ORANGE })]),
-        graph('Failures', [job.metricFailedRows({ label: 'Rows failed', color: Color.RED })]),
+        graph('Rows', [rows, metric('FallbackAnswers', { label: 'Answered by a fallback', color: Color.ORANGE })]),
+        graph('Failures', [metric('FailedRows', { label: 'Rows failed', color: Color.RED })]),
       ],
       [
-        graph('Throttling', [job.metricThrottledCalls({ label: 'Calls refused', color: Color.ORANGE })]),
-        graph('Tokens', [job.metricInputTokens({ label: 'Input' }), job.metricOutputTokens({ label: 'Output' })]),
+        graph('Throttling', [metric('ThrottledCalls', { label: 'Calls refused', color: Color.ORANGE })]),
+        graph('Tokens', [metric('InputTokens', { label: 'Input' }), metric('OutputTokens', { label: 'Output' })]),
         graph('Dollars', [dollars]),
       ],
     ],

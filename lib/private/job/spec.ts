@@ -10,7 +10,7 @@ import { PLACEHOLDER } from '../../../core/contracts/templates';
 import { mapValues } from '../../../core/json';
 import { PromptTemplate } from '../../../core/request/templates/template';
 import type { CompletionJobProps } from '../../completion-job-props';
-import { answerSettingsOf } from '../answer-settings';
+import { answerSettingsOf, savingsSpecOf } from '../answer-settings';
 import { buildDeclaration, type Declaration, ledgerName } from '../declaration';
 import { gateSpecOf } from '../gate';
 import { priceSpecOf } from '../price';
@@ -56,7 +56,9 @@ export function jobSpecOf(
     budget: props.budget?._limits ?? {},
     price: props.price && priceSpecOf(props.price),
     maxInputTokens: numberInRange('maxInputTokens', props.maxInputTokens, 1),
-    batchApi: props.batchApi && batchApiSpecOf(scope, props.batchApi, { name, worker, bucket, declaration }),
+    batchApi:
+      props.batchApi &&
+      batchApiSpecOf(scope, props.batchApi, { name, owner: props.group ?? scope, worker, bucket, declaration }),
     lanes: wholeNumberInRange('lanes', lanes, 1, MAX_LANES),
     limits: limits && mapValues({ ...limits }, (limit, name) => numberInRange(`limits.${name}`, limit, 1)),
     timeoutSeconds: secondsInRange('timeout', timeout, Duration.seconds(1), Duration.minutes(10)),
@@ -76,10 +78,11 @@ export function jobSpecOf(
     reportShowsText: props.reportShowsText ?? false,
   });
   const gate = gateSpecOf(props, request, slots, DEFERRED);
+  const savings = savingsSpecOf(scope, props, { slots, declaration, caller: worker });
   const answerSettings = answerSettingsOf(scope, props, { slots, declaration, caller: worker }, DEFERRED);
   return {
     declaration,
-    spec: { name, endpoint, properties, run: { ...run, gate, ...answerSettings }, ...jobSettings },
+    spec: { name, endpoint, properties, run: { ...run, gate, savings, ...answerSettings }, ...jobSettings },
   };
 }
 

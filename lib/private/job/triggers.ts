@@ -10,9 +10,7 @@ import type { CompletionJobProps } from '../../completion-job-props';
 import { fixedPrefixOf } from '../grants';
 import { eventsOf, type JobIdentity, memberName } from './events';
 import type { JobHost } from './host';
-import { mergingGrants } from './merged-grants';
-
-const schedulerRoles = new WeakMap<JobHost, iam.IRole>();
+import { sharedRole } from './merged-grants';
 
 /** Adds what starts a job, and returns the construct that holds it. */
 export function addTriggers(job: Construct & JobIdentity, props: CompletionJobProps, host: JobHost): Construct {
@@ -42,7 +40,7 @@ export function addTriggers(job: Construct & JobIdentity, props: CompletionJobPr
   }
 
   if (props.runOnDeploy) host.grantDescribeStack();
-  if (props.runOnDeploy || runOnUpload) host.stateMachine.grantStartExecution(host.executionsPolicy);
+  if (props.runOnDeploy || runOnUpload) host.grantStartExecution();
   if (((schedule || runOnUpload) && enabled) || props.retention) host.addHousekeeping();
   return scope;
 }
@@ -52,9 +50,7 @@ function schedulerRoleOf(host: JobHost): iam.IRole {
   const assumedBy = new iam.ServicePrincipal('scheduler.amazonaws.com', {
     conditions: { StringEquals: { 'aws:SourceAccount': Aws.ACCOUNT_ID } },
   });
-  const role = schedulerRoles.get(host) ?? mergingGrants(new iam.Role(host.triggers, 'SchedulerRole', { assumedBy }));
-  schedulerRoles.set(host, role);
-  return role;
+  return sharedRole(host.triggers, 'SchedulerRole', assumedBy);
 }
 
 function keyFilter(prefix: string): object {

@@ -42,9 +42,9 @@ export class ActionFunction extends Construct {
     );
     if (permissionsBoundary) iam.PermissionsBoundary.of(this).apply(permissionsBoundary);
 
-    const access = roleName
-      ? withConstructPath(scope, () => CrossStackAccess.grant(job, stack, roleName))
-      : grantRun(job, this.handler);
+    const access = withConstructPath(scope, () =>
+      roleName ? CrossStackAccess.grant(job, stack, roleName) : grantRun(job, this.handler),
+    );
     if ('role' in access) allow(this.handler, ['sts:AssumeRole'], [access.role]);
 
     const waivers = { prefix: `/cdk-chat-completions/waivers/${name}/`, region: stack.region };

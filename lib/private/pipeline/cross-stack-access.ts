@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { Aws, Stack, Token } from 'aws-cdk-lib';
+import { Aws, Stack, Token, TokenComparison } from 'aws-cdk-lib';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import * as ssm from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
@@ -8,6 +8,7 @@ import { UserError } from '../../../core/errors';
 import { ANSWER_FILE, JOB_KEYS, PIPELINE_INBOX } from '../../../core/storage/layout';
 import type { ICompletionJob } from '../../completion-job-base';
 import { allow, grantObjects } from '../grants';
+import { memberName } from '../job/events';
 import { acknowledge } from '../nag';
 import { markAsOurs } from '../ownership';
 
@@ -74,6 +75,9 @@ export class CrossStackAccess extends Construct {
 /** Allows starting a job and reading its results, but not reading its API key, dataset or stored prompts. */
 export function grantRun(job: ICompletionJob, grantee: iam.IGrantable): JobAddress {
   const { bucket, prefix, stateMachine } = job;
+  const { account } = stateMachine.env;
+  if (Token.compareStrings(account, Stack.of(job).account) === TokenComparison.DIFFERENT)
+    throw new UserError(`${job.node.path} is in the account ${account}; import it in a stack of that account`);
   job.grantStart(grantee);
   grantObjects(grantee, bucket, prefix + PIPELINE_INBOX, ['s3:AbortMultipartUpload', 's3:PutObject']);
   grantObjects(grantee, bucket, prefix + JOB_KEYS.results, ['s3:GetObject']);
@@ -86,7 +90,7 @@ export function grantRun(job: ICompletionJob, grantee: iam.IGrantable): JobAddre
     ['s3:GetObject'],
     reports.map((key) => bucket.arnForObjects(key)),
   );
-  return { stateMachine: stateMachine.stateMachineArn, bucket: bucket.bucketName, root: prefix };
+  return { stateMachine: stateMachine.stateMachineArn, bucket: bucket.bucketName, root: prefix, job: memberName(job) };
 }
 
 /** A name that is unique in an account, and that another stack can compute without a reference. */
