@@ -8,6 +8,7 @@ const ALL = [
   'quota',
   'cpu',
   'recovery',
+  'savings',
   'scale',
   'formats',
   'result-formats',

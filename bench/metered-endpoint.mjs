@@ -62,7 +62,7 @@ export function drawLatencyMs({ latencyMs, sigma }, random) {
   return latencyMs * Math.exp(sigma * normal);
 }
 
-class Bucket {
+export class Bucket {
   constructor(perMinute, burstSeconds) {
     this.perMinute = perMinute;
     this.perMs = perMinute / 60_000;

@@ -131,6 +131,8 @@ async function ofJob(path: string, given: CompareFlags): Promise<Subject> {
   const { rpm = limits.requestsPerMinute, tpm = limits.tokensPerMinute, concurrency = limits.concurrency } = flags;
   const spec = {
     ...inRegion(loaded.spec, deployed?.region),
+    // What is compared is what the models say, so every row is asked plainly.
+    savings: undefined,
     gate: gateOf(flags) ?? loaded.spec.gate,
     tolerance: flags.tolerate ?? loaded.spec.tolerance,
     limits: { requestsPerMinute: rpm, tokensPerMinute: tpm, concurrency },

@@ -17,6 +17,8 @@ export interface Report {
   readonly results?: string;
   readonly totals: ReportTotals;
   readonly budgets: BudgetUse[];
+  /** What its savings did, in sentences, and the figures among them. */
+  readonly savings?: { readonly text: string[]; readonly savedUsd?: number; readonly agreement?: number };
   readonly timeline: Timeline;
   readonly quotas: { readonly requests?: Quota; readonly tokens?: Quota };
   /** In milliseconds. */
@@ -144,6 +146,8 @@ export interface ReportRow {
   readonly repairs?: number;
   /** The model that answered, if it is a fallback. */
   readonly fallback?: string;
+  /** Set where the answer was got in a cheap way. */
+  readonly way?: string;
   readonly inputTokens?: number;
   readonly outputTokens?: number;
   /** Places in the report's errors and in its expectations. */

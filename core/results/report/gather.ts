@@ -4,6 +4,7 @@ import type { PreparedRun } from '../../storage/records/prepared';
 import type { LaneRecord } from '../../storage/records/round';
 import type { Summary } from '../../storage/records/summary';
 import type { RunFiles } from '../../storage/run-files';
+import { describeSavings } from '../savings';
 import { newClassCounts } from '../scores';
 import { classScores } from './classes';
 import type { BudgetUse, Quota, Report } from './data';
@@ -32,7 +33,7 @@ export async function gatherReport(
   const { title, attempt, results, showText } = options;
   const { rows, succeeded, rejected, failed, skipped, reused, throttled } = summary;
   const { inputTokens, outputTokens, usd, savedUsd, cachedTokens, shared, repaired, fallbacks } = summary;
-  const { errors, tolerance, toleratedRows = 0, toFinish, batchApi } = summary;
+  const { errors, tolerance, toleratedRows = 0, toFinish, batchApi, savings } = summary;
   const lanes = await run.readLanes();
   const breakdown = (await run.findCollected(attempt))?.totals.breakdown;
   const quotable = showText ? breakdown : undefined;
@@ -70,6 +71,7 @@ export async function gatherReport(
       fallbacks,
       batchApi: batchApi && { answered: batchApi.answered, savedUsd: batchApi.savedUsd },
     },
+    savings: savings && { text: describeSavings(savings), savedUsd: savings.savedUsd, agreement: savings.agreement },
     budgets: budgetUses(summary),
     timeline: mergeTimelines(lanes),
     quotas: {

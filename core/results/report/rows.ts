@@ -50,6 +50,7 @@ function withoutText(result: CollectedRow, errors: ErrorGroup[]): ReportRow {
     reused: (answer && from === 'earlier run') || undefined,
     repairs: notes?.repairs,
     fallback: notes?.fallback?.model,
+    way: notes?.saving && result.way,
     inputTokens: bill?.inputTokens,
     outputTokens: bill?.outputTokens,
     group: error && cause ? groupOf(errors, error.code, cause) : undefined,

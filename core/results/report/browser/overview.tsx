@@ -20,6 +20,7 @@ export function rowsByStatus({ succeeded, rejected, failed, skipped }: ReportTot
 export function Overview(report: Report) {
   const { title, model, finishedAt, status, cause, excuse, command, totals, budgets, timeline, scores } = report;
   const { rows, reused, shared, savedUsd, usd, inputTokens, outputTokens, cachedTokens, repaired, batchApi } = totals;
+  const { savings } = report;
   const { label, tone } = VERDICTS[status];
   const finished = new Date(finishedAt).toLocaleString('en-US', { dateStyle: 'medium', timeStyle: 'long' });
   const bought = totals.succeeded - reused - shared;
@@ -84,6 +85,14 @@ export function Overview(report: Report) {
               {counted(batchApi.answered, 'answer')} from batches
             </Figure>
           )}
+          {savings?.agreement !== undefined && (
+            <Figure
+              name="Saved by cheap ways"
+              value={savings.savedUsd === undefined ? 'Unknown' : dollars(Math.max(0, savings.savedUsd))}
+            >
+              {percent(savings.agreement, 1)} of a sample agreed
+            </Figure>
+          )}
           <Figure name="Tokens" value={compact(inputTokens + outputTokens)}>
             {compact(inputTokens)} in{cachedTokens > 0 && ` (${compact(cachedTokens)} cached)`}, {compact(outputTokens)}{' '}
             out
@@ -104,6 +113,7 @@ export function Overview(report: Report) {
             </Figure>
           )}
         </dl>
+        {savings && <p class="note savings">{savings.text.join(' ')}</p>}
       </div>
     </header>
   );

@@ -142,7 +142,7 @@ function searchText({ errors }: Report, row: ReportRow): string {
   const known = searchTexts.get(row);
   if (known) return known;
   const { id, status, reused, repairs, fallback, group = -1, prompt = [], answer, error, carried, labels = [] } = row;
-  const how = [reused ? 'reused' : '', repairs ? 'repaired' : '', fallback && `fallback ${fallback}`];
+  const how = [reused ? 'reused' : '', repairs ? 'repaired' : '', fallback && `fallback ${fallback}`, row.way];
   const texts = [...prompt.map(({ text }) => text), answer, error, carried, ...labels.flat()];
   const text = [id, status, errors[group]?.code, ...how, ...texts].join('\n').toLowerCase();
   searchTexts.set(row, text);

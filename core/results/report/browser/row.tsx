@@ -57,6 +57,7 @@ function detailsOf(row: ReportRow, { openings, errors }: Report): (string | unde
     ...labels.map(([expected]) => ['Expected', expected]),
     ['Repaired', repairs ? counted(repairs, 'time') : undefined],
     ['Fallback', fallback],
+    ['Way', row.way],
     ['Carried', carried],
     ['Id', id],
   ].filter(([, text]) => text);
