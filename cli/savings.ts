@@ -1,8 +1,11 @@
 import type { SavingsSpec } from '../core/contracts/answer-settings';
+import { type Estimate, isKnown } from '../core/engine/estimate/estimate';
 import { endpointFromEnvironment } from '../core/engine/local/endpoint';
 import { UserError } from '../core/errors';
 import type { EndpointSpec } from '../core/providers/endpoints/spec';
+import { dollars } from '../core/providers/prices/spend';
 import type { SavingsFlags } from './batch-options';
+import { number } from './terminal';
 
 const CHEAPER_KEY = 'CHEAPER_API_KEY';
 
@@ -21,6 +24,12 @@ export function savingsOf(flags: SavingsFlags): SavingsSpec | undefined {
     pack,
     cheaper: model ? { model, price, endpoint: baseUrl ? endpointAt(baseUrl) : undefined } : undefined,
   };
+}
+
+export function savingsText({ lowUsd, highUsd, fewestRows }: NonNullable<Estimate['savings']>): string {
+  if (lowUsd === highUsd) return `none, as they need ${number(fewestRows)} rows to buy, and a way that costs less`;
+  if (!isKnown(lowUsd)) return 'unknown without a price';
+  return `the bill is likely between ${dollars(lowUsd)} and ${dollars(highUsd)}, by what a sample of the rows proves`;
 }
 
 /** The first endpoint's key must not go to another host. */

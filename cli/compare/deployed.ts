@@ -39,8 +39,8 @@ export async function deployedBaseline(entry: JobEntry, flags: DeployedFlags): P
     },
     variantFor({ gate, firstRows, sample, idColumn, variables }) {
       const rowChoice = { gate, firstRows, sample, idColumn, variables: { ...variables, ...asked.variables } };
-      const spec = { ...inRegion(asked, region), ...rowChoice };
-      return { name: 'deployed', settings: { ...settingsOfJob(deployed, false), spec }, storedIn: store };
+      const { savings, ...spec } = { ...inRegion(asked, region), ...rowChoice };
+      return { name: 'deployed', settings: { ...settingsOfJob(deployed, false), spec }, storedIn: { store, savings } };
     },
   };
 }

@@ -21,14 +21,13 @@ import type { Bin } from '../../results/report/data';
 import { mergeLatencies } from '../../results/report/lanes';
 import type { CollectedRow } from '../../results/row-results';
 import { endpointFailure } from '../../results/summary';
-import type { Store } from '../../storage/store';
 import { estimateRun } from '../estimate/run';
 import { type LocalPorts, runLocally } from '../local/run-locally';
 import { requestMaker } from '../prepare/requests';
 import { preparedRows } from '../prepare/rows';
 import { endSharedBudget } from '../run/resume';
 import type { RunSettings } from '../run/run';
-import { storedResults } from './stored-results';
+import { type StoredAnswers, storedResults } from './stored-results';
 
 /** Every row of every variant is held in memory. */
 const MAX_ROWS = 100_000;
@@ -39,7 +38,7 @@ export interface Variant {
   readonly name: string;
   readonly settings: RunSettings;
   /** Where its answers are stored already. It is then only read, and no model is called. */
-  readonly storedIn?: Store;
+  readonly storedIn?: StoredAnswers;
 }
 
 export interface CompareOptions {

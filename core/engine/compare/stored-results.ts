@@ -1,3 +1,4 @@
+import type { SavingsSpec } from '../../contracts/answer-settings';
 import type { Dataset } from '../../datasets/dataset';
 import { UserError } from '../../errors';
 import { addAnswer, type CollectedRow } from '../../results/row-results';
@@ -14,17 +15,23 @@ import { Search } from '../prepare/search';
 import { findEarlierWork } from '../run/resume';
 import type { RunSettings } from '../run/run';
 
+/** A store, and the savings under which its answers were got. */
+export interface StoredAnswers {
+  readonly store: Store;
+  readonly savings?: SavingsSpec;
+}
+
 /** The results that a run would have from a store's answers alone, with every other row skipped. It only reads. */
 export async function storedResults(
   settings: RunSettings,
   dataset: Dataset | undefined,
-  store: Store,
+  { store, savings }: StoredAnswers,
 ): Promise<CollectedRow[]> {
   const { spec } = settings;
   const maker = requestMaker(spec);
   const keyOf = ledgerKeys(spec.endpoint, spec.revision);
   const { reuse } = await findEarlierWork(store, settings);
-  const prepared: PreparedRun = { ...newPreparedRun(spec), shared: maker.shared, reuse };
+  const prepared: PreparedRun = { ...newPreparedRun({ ...spec, savings }), shared: maker.shared, reuse };
   const index = new KeyIndex();
   const rows: { facts: RowFacts; mayShare: boolean }[] = [];
   for await (const batch of preparedRows(spec, maker, dataset)) {

@@ -47,6 +47,8 @@ export interface Estimate {
   readonly cost: Cost;
   /** Of all the requests, as a run that reuses nothing pays. */
   readonly freshCost?: Cost;
+  /** The likely cost with the run's savings, at their best and where none is certified. `cost` is without them. */
+  readonly savings?: { readonly lowUsd: number; readonly highUsd: number; readonly fewestRows: number };
   /** Whether a model's own tokenizer is not the one that counted. */
   readonly tokensAreEstimated: boolean;
   readonly prompt?: PlainMessage[];

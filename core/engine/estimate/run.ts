@@ -16,6 +16,8 @@ import { type PreparedRow, preparedRows, rowRequests } from '../prepare/rows';
 import { FOUND, Search } from '../prepare/search';
 import { findEarlierWork } from '../run/resume';
 import type { RunSettings } from '../run/run';
+import { LARGEST_PACK } from '../savings/trials';
+import type { Call } from '../tasks/task';
 import { CostAccumulator } from './cost-accumulator';
 import type { Estimate } from './estimate';
 import { OversizedRows, SMALLEST_CONTEXT } from './oversized';
@@ -46,6 +48,7 @@ export async function estimateRun(
   const [columns, ids, oversized] = [new SeenColumns(prepared, maker), new RowIds(), new OversizedRows(spec.endpoint)];
   const unreadable: number[] = [];
   const duplicates: number[] = [];
+  const someCalls: Call[] = [];
   let error: UserError | undefined;
   let prompt: PlainMessage[] | undefined;
 
@@ -61,6 +64,8 @@ export async function estimateRun(
       if (!rendered) unreadable.push(prepared.rows);
       else if (mayShare && index.isRepeat(index.size - 1)) duplicates.push(prepared.rows);
       else all.add(rendered.request, bytes);
+      if (rendered && spec.savings && someCalls.length < LARGEST_PACK)
+        someCalls.push({ request: rendered.request, bytes });
       prompt ??= rendered?.request.messages.map(plainMessage);
       prepared.rows++;
     }
@@ -96,6 +101,8 @@ export async function estimateRun(
     toBuy: open.requests,
     tooLarge: oversized.count || undefined,
     freshCost: fresh.cost,
+    savings:
+      spec.savings && (await import('./savings')).savingsRange(spec, someCalls, { ...priced, toBuy: open.requests }),
     prompt,
     unknown: fresh.unknown,
     assumed: [

@@ -16,7 +16,7 @@ import { type KeyIndex, NO_REQUEST } from '../prepare/key-index';
 import { rowPlaces } from '../prepare/reuse';
 import { FOUND } from '../prepare/search';
 import type { Call } from '../tasks/task';
-import { plainCallMaker, quoterOf } from '../work/open-rows';
+import { plainCallMaker } from '../work/open-rows';
 import { decide, fewestRows, firstSample, MAX_SAMPLED } from './decide';
 import { readSamples } from './results';
 import { candidatesFor, LARGEST_PACK } from './trials';
@@ -46,14 +46,7 @@ export async function beginSavings(
     return follow(prepared, { reason, sampled: 0 });
   }
   const calls = await someCalls(files, prepared, order);
-  const [call] = calls as [Call];
-  const worstUsd = (each: Call): number => quoterOf(prepared, 'prices').quote(each).worst.usd;
-  const cheaperCall: Call = {
-    ...call,
-    request: { ...call.request, model: spec.cheaper?.model ?? '' },
-    isCheaper: true,
-  };
-  const candidates = candidatesFor(spec, calls, worstUsd(cheaperCall) / worstUsd(call));
+  const candidates = candidatesFor(prepared.spec, calls);
   if (candidates.length === 0) {
     const reasons = [
       spec.pack && 'the rows share too little text for packs to pay',
@@ -62,7 +55,7 @@ export async function beginSavings(
     return follow(prepared, { reason: reasons.filter(Boolean).join(', and '), sampled: 0 });
   }
   progress.order = order;
-  progress.hasLogprobs = spec.cheaper !== undefined && takesLogprobs(prepared, cheaperCall);
+  progress.hasLogprobs = takesLogprobs(prepared, calls[0] as Call);
   progress.samples.push(firstSample({ agreement: spec.agreement, ...counts }, candidates));
 }
 
@@ -133,9 +126,11 @@ async function someCalls(files: RunFiles, prepared: PreparedRun, order: number[]
 }
 
 function takesLogprobs({ spec }: PreparedRun, { request }: Call): boolean {
+  if (!spec.savings?.cheaper) return false;
+  const { model, endpoint = spec.endpoint } = spec.savings.cheaper;
   const { attachments: _, ...sent }: StoredRequest = request;
   try {
-    checkRequest(spec.savings?.cheaper?.endpoint ?? spec.endpoint, { ...sent, logprobs: true });
+    checkRequest(endpoint, { ...sent, model, logprobs: true });
     return true;
   } catch (error) {
     if (error instanceof UserError) return false;

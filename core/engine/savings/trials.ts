@@ -1,12 +1,19 @@
-import type { SavingsSpec } from '../../contracts/answer-settings';
+import type { RunSpec } from '../../contracts/run';
+import { priceOf } from '../../providers/prices/lookup';
+import { highestCost, type Price } from '../../providers/prices/rates';
 import type { Trial } from '../../storage/records/savings';
 import type { Call } from '../tasks/task';
 import { packedCall } from '../work/pack-task';
 
 const PACK_SIZES = [2, 4, 8, 16, 32];
 export const LARGEST_PACK = Math.max(...PACK_SIZES);
-/** A larger pack is worth a trial only if it is this much smaller, for each row, than the last. */
+/** A larger pack is worth a trial only if it is this much cheaper, for each row, than the last. */
 const MIN_GAIN = 0.1;
+const BYTES_PER_TOKEN = 4;
+/** A guess at a closed answer. */
+const ANSWER_TOKENS = 12;
+/** Without a price, tokens are what is saved. */
+const BY_TOKENS: Price = { input: 1, output: 1 };
 
 /** A trial, and a guess at its cost as a share of a plain call's. */
 export interface Candidate {
@@ -14,19 +21,32 @@ export interface Candidate {
   readonly cost: number;
 }
 
-/** The trials that could pay for calls like these. `priceRatio` is the cheaper model's price over the model's own. */
-export function candidatesFor({ pack, cheaper }: SavingsSpec, calls: Call[], priceRatio: number): Candidate[] {
-  const sizes = [{ size: 1, cost: 1 }];
-  for (const size of pack ? PACK_SIZES : []) {
+/** The trials that could pay for rows like these, judging by their size and the prices. */
+export function candidatesFor(spec: RunSpec, calls: Call[]): Candidate[] {
+  const { pack, cheaper } = spec.savings ?? {};
+  const { request } = calls[0] as Call;
+  const costOf = (price: Price, packs: Call[], rows: number): number =>
+    packs.reduce(
+      (sum, { bytes }) => sum + highestCost(price, bytes / BYTES_PER_TOKEN, (ANSWER_TOKENS * rows) / packs.length),
+      0,
+    );
+  const own = priceOf(spec, request) ?? BY_TOKENS;
+  const cheaperPrice =
+    cheaper &&
+    priceOf(
+      { endpoint: cheaper.endpoint ?? spec.endpoint, price: cheaper.price },
+      { ...request, model: cheaper.model },
+    );
+
+  const candidates: Candidate[] = [];
+  let last = Number.POSITIVE_INFINITY;
+  for (const size of [1, ...(pack ? PACK_SIZES : [])]) {
     const members = Array.from({ length: size }, (_, index) => calls[index % calls.length] as Call);
-    const cost = packedCall(members).bytes / members.reduce((sum, { bytes }) => sum + bytes, 0);
-    if (cost <= (1 - MIN_GAIN) * (sizes.at(-1)?.cost ?? 1)) sizes.push({ size, cost });
+    const shareAt = (price: Price): number => costOf(price, [packedCall(members)], size) / costOf(own, members, size);
+    if (shareAt(own) > (1 - MIN_GAIN) * last) continue;
+    last = shareAt(own);
+    candidates.push({ trial: { size }, cost: last });
+    if (cheaperPrice) candidates.push({ trial: { size, isCheaper: true }, cost: shareAt(cheaperPrice) });
   }
-  return [
-    ...sizes.slice(1).map(({ size, cost }) => ({ trial: { size }, cost })),
-    ...(cheaper ? sizes : []).map(({ size, cost }) => ({
-      trial: { size, isCheaper: true as const },
-      cost: cost * priceRatio,
-    })),
-  ].filter(({ cost }) => cost <= 1 - MIN_GAIN);
+  return candidates.filter(({ cost }) => cost <= 1 - MIN_GAIN);
 }

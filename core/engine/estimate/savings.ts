@@ -1,0 +1,23 @@
+import type { RunSpec } from '../../contracts/run';
+import { fewestRows, firstSample, MAX_TRIAL_SHARE } from '../savings/decide';
+import { candidatesFor } from '../savings/trials';
+import type { Call } from '../tasks/task';
+import type { Estimate } from './estimate';
+
+/** What a run pays if the cheapest way is certified for every row, and if no way is. `calls` are some of its rows. */
+export function savingsRange(
+  spec: RunSpec,
+  calls: Call[],
+  { toBuy, cost }: Pick<Estimate, 'toBuy' | 'cost'>,
+): Estimate['savings'] {
+  if (!spec.savings || toBuy === 0) return undefined;
+  const { agreement } = spec.savings;
+  const plainUsd = (spec.batchApi ? cost.batch : cost).likelyUsd;
+  const needed = fewestRows(agreement);
+  const candidates = toBuy < needed ? [] : candidatesFor(spec, calls);
+  if (candidates.length === 0) return { lowUsd: plainUsd, highUsd: plainUsd, fewestRows: needed };
+  // A second sample is at least as large as the first.
+  const sampled = (2 * firstSample({ agreement, population: toBuy, requests: toBuy }, candidates).rows) / toBuy;
+  const cheapest = Math.min(...candidates.map((candidate) => candidate.cost));
+  return { lowUsd: plainUsd * (sampled + cheapest), highUsd: plainUsd * (1 + MAX_TRIAL_SHARE), fewestRows: needed };
+}
