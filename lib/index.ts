@@ -14,6 +14,7 @@ export * from './endpoint-options';
 export * from './expectation';
 export * from './fallback';
 export * from './infrastructure-options';
+export * from './job-group';
 export * from './job-input';
 export * from './model-endpoint';
 export * from './run-outputs';

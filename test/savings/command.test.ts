@@ -23,7 +23,14 @@ describe('batch', () => {
   });
 
   test('says what it chose and saved, in the summary and the report', async () => {
-    const { stdout, status } = await desk.command('in.csv', '--properties', 'p.json', '--out', 'out.flat.jsonl', ...BOTH).finished;
+    const { stdout, status } = await desk.command(
+      'in.csv',
+      '--properties',
+      'p.json',
+      '--out',
+      'out.flat.jsonl',
+      ...BOTH,
+    ).finished;
     expect(status).toBe(0);
     const said = /gpt-4o-mini went first.*100% of a sample got the plain answer.*at least 9\d.*That saved about \$/s;
     expect(stdout).toMatch(said);
@@ -63,7 +70,9 @@ describe('batch', () => {
     expect(desk.model.requests).toEqual([]);
   });
 
-  const withField = (field) => ({ ResponseFormat: formatOf({ ...SCHEMA, properties: { why: field }, required: ['why'] }) });
+  const withField = (field) => ({
+    ResponseFormat: formatOf({ ...SCHEMA, properties: { why: field }, required: ['why'] }),
+  });
   test.each([
     [PACK, withField({ type: 'string' }), /change or remove "?why/],
     [PACK, withField({ type: 'array', items: { type: 'string' } }), /change or remove "?why/],
@@ -98,8 +107,19 @@ describe('batch', () => {
       provider.answer = reply;
       provider.onPoll = (batch) => provider.end(batch);
       const env = { OPENAI_BASE_URL: `${provider.url}/v1`, OPENAI_API_KEY: 'sk-test' };
-      const command = ['batch', 'in.csv', '--properties', 'p.json', '--out', 'out.flat.jsonl', '--json', '--server', 'openai'];
-      const { json } = await startCli([...command, '--batch-api', ...BOTH, ...flags], { cwd: desk.folder, env }).finished;
+      const command = [
+        'batch',
+        'in.csv',
+        '--properties',
+        'p.json',
+        '--out',
+        'out.flat.jsonl',
+        '--json',
+        '--server',
+        'openai',
+      ];
+      const { json } = await startCli([...command, '--batch-api', ...BOTH, ...flags], { cwd: desk.folder, env })
+        .finished;
       await provider.close();
       expect(json).toMatchObject({ succeeded: ROWS, calls: provider.charged.length + desk.model.requests.length });
       expect([agreementOf(desk.results()), provider.live]).toEqual([1, []]);
@@ -127,7 +147,12 @@ describe('a job', () => {
     await jobs.deploy((stack) => ({
       properties: PROPERTIES,
       lanes: 2,
-      savings: { agreement: 0.95, pack: true, cheaperModel: 'gpt-4o-mini', cheaperEndpoint: jobs.world.endpoint(stack) },
+      savings: {
+        agreement: 0.95,
+        pack: true,
+        cheaperModel: 'gpt-4o-mini',
+        cheaperEndpoint: jobs.world.endpoint(stack),
+      },
     }));
     jobs.rows(tickets(ROWS));
     const { output } = await jobs.run();
@@ -138,6 +163,11 @@ describe('a job', () => {
   test.each([
     [{ savings: { agreement: 95, pack: true } }, /under 100%/],
     [{ savings: { agreement: 0.95, cheaperEndpoint: ModelEndpoint.bedrock() } }, /savings.cheaperModel is empty/],
-    [{ savings: { agreement: 0.95, pack: true }, properties: { ...PROPERTIES, ResponseFormat: undefined } }, /needs a JSON Schema/],
-  ])('is refused at synth with %#', (props, message) => expect(jobs.deploy({ properties: PROPERTIES, ...props })).rejects.toThrow(message));
+    [
+      { savings: { agreement: 0.95, pack: true }, properties: { ...PROPERTIES, ResponseFormat: undefined } },
+      /needs a JSON Schema/,
+    ],
+  ])('is refused at synth with %#', (props, message) =>
+    expect(jobs.deploy({ properties: PROPERTIES, ...props })).rejects.toThrow(message),
+  );
 });

@@ -15,14 +15,19 @@ const rowsOf = ({ messages }) => JSON.parse(messages.at(-1).content.split('\n').
 const schemaOf = (request) => request.response_format.json_schema.schema;
 
 test('what rows share is sent once, also within one message, and each row keeps its label', () => {
-  const packed = pack(['Ticket 11: late', 'Ticket 12: lost'].map((row) => ['Be brief.', `Route it. Think first.\n${row}\nWhich team?`]));
+  const packed = pack(
+    ['Ticket 11: late', 'Ticket 12: lost'].map((row) => ['Be brief.', `Route it. Think first.\n${row}\nWhich team?`]),
+  );
   expect(packed.messages[0].content).toBe('Be brief.');
   expect(packed.messages[1].content).toMatch(/^Route it. Think first.\n<row_text\/>\nWhich team\?\n\n/);
   expect(rowsOf(packed)).toEqual({ r1: 'Ticket 11: late', r2: 'Ticket 12: lost' });
 });
 
 test('a row that fills several messages has a text for each', () => {
-  const packed = pack([['In German.', 'a'], ['In French.', 'b']]);
+  const packed = pack([
+    ['In German.', 'a'],
+    ['In French.', 'b'],
+  ]);
   expect(packed.messages[0].content).toBe('<row_text/>');
   expect(rowsOf(packed)).toEqual({ r1: ['In German.', 'a'], r2: ['In French.', 'b'] });
 });
@@ -55,12 +60,24 @@ test("the schema takes one answer for each row, each by the user's schema with i
   const [check, good] = [validatorFor(packed), { team: 'billing' }];
   expect(packed.required).toEqual(['r1', 'r2']);
   expect(check({ r1: good, r2: { ...good, second: 'returns' } })).toBeUndefined();
-  for (const bad of [{}, { r2: good, r3: good }, { r2: { team: 'x' } }, { r2: { ...good, second: 'x' } }, { r2: { ...good, note: 'x' } }])
+  for (const bad of [
+    {},
+    { r2: good, r3: good },
+    { r2: { team: 'x' } },
+    { r2: { ...good, second: 'x' } },
+    { r2: { ...good, note: 'x' } },
+  ])
     expect(check({ r1: good, ...bad })).toBeDefined();
 });
 
 test('each row gets its own answer as it was written, and its own confidence', () => {
-  const tokens: [string, number][] = [['{ "r2": {"r1": 9007199254740993, "team": "', 1], ['a,}', 0.5], ['"}, "r1" : {"team":"', 1], ['b', 0.25], ['"} }', 1]];
+  const tokens: [string, number][] = [
+    ['{ "r2": {"r1": 9007199254740993, "team": "', 1],
+    ['a,}', 0.5],
+    ['"}, "r1" : {"team":"', 1],
+    ['b', 0.25],
+    ['"} }', 1],
+  ];
   const content = tokens.map(([token, chance]) => ({ token, logprob: Math.log(chance) }));
   const rows = unpack(completion(tokens.map(([token]) => token).join(''), { choice: { logprobs: { content } } }), 2);
   expect(rows.map((row) => row.content)).toEqual(['{"team":"b"}', '{"r1": 9007199254740993, "team": "a,}"}']);
@@ -68,6 +85,13 @@ test('each row gets its own answer as it was written, and its own confidence', (
 });
 
 test('only the judged fields count towards confidence', () => {
-  const tokens = ['{"why":"', 'as', '","team":"', 'b', '"}'].map((token) => ({ token, logprob: Math.log(token.length < 3 && token[0] !== '"' ? 0.5 : 1) }));
-  expect([confidenceOf(tokens, ['team']), confidenceOf(tokens, []), confidenceOf(undefined, [])]).toEqual([0.5, 0.25, undefined]);
+  const tokens = ['{"why":"', 'as', '","team":"', 'b', '"}'].map((token) => ({
+    token,
+    logprob: Math.log(token.length < 3 && token[0] !== '"' ? 0.5 : 1),
+  }));
+  expect([confidenceOf(tokens, ['team']), confidenceOf(tokens, []), confidenceOf(undefined, [])]).toEqual([
+    0.5,
+    0.25,
+    undefined,
+  ]);
 });

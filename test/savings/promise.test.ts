@@ -11,19 +11,23 @@ const [PACKED, CHEAPER] = [{ size: 16 }, { size: 1, isCheaper: true as const }];
 
 /** Draws samples until there is a verdict. Returns the share of all rows that then has its plain answer, and the bill. */
 function simulate(seed, trials, resultOf) {
-  const { random } = { random: seededRandom(seed).next };
+  const random = seededRandom(Math.imul(seed, 2654435761));
   const rows = Array.from({ length: ROWS }, () => ({
     cost: 1,
     trials: Object.fromEntries(trials.map((trial) => [trialName(trial), resultOf(random, trial)])),
   }));
   const samples: any[] = [];
-  let next: any = firstSample(PROMISED, trials.map((trial) => ({ trial, cost: 0.1 })));
+  let next: any = firstSample(
+    PROMISED,
+    trials.map((trial) => ({ trial, cost: 0.1 })),
+  );
   let bill = 0;
   for (; next.trials; next = decide(PROMISED, samples)) {
     samples.push({ ...next, results: rows.splice(0, next.rows) });
     bill += next.rows * (1 + 0.1 * next.trials.length);
   }
-  const { misses = 0, cost = 1 } = resultsOf(samples.at(-1).trials, rows).find(({ way }) => JSON.stringify(way) === JSON.stringify(next.way)) ?? {};
+  const { misses = 0, cost = 1 } =
+    resultsOf(samples.at(-1).trials, rows).find(({ way }) => JSON.stringify(way) === JSON.stringify(next.way)) ?? {};
   return { ...next, achieved: 1 - misses / ROWS, bill: (bill + cost * rows.length) / ROWS };
 }
 
@@ -50,7 +54,9 @@ test('so does the best of many thresholds, some of which lie just under the targ
 test('a way that is clearly good is taken, and one that is clearly bad is given up after the first sample', () => {
   for (const seed of seeds(20)) {
     expect(simulate(seed, [PACKED], missing(0.002)).way).toEqual({ size: 16 });
-    expect(simulate(seed, [PACKED], missing(0.4))).toMatchObject({ reason: expect.stringMatching(/agreed on \d+ of 64 sampled rows/) });
+    expect(simulate(seed, [PACKED], missing(0.4))).toMatchObject({
+      reason: expect.stringMatching(/agreed on \d+ of 64 sampled rows/),
+    });
   }
 });
 

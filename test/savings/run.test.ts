@@ -1,11 +1,17 @@
-import { failsAs, misses, useEngine, usageOf } from '../engine/support';
+import { failsAs, misses, usageOf, useEngine } from '../engine/support';
 import { agreementOf, classify, isCheaper, isPlain, PROPERTIES, rowsIn, tickets, usualJudge } from './support';
 
 const engine = useEngine();
 const ROWS = 3000;
 const PACK = { agreement: 0.95, pack: true };
 const BOTH = { ...PACK, cheaper: { model: 'gpt-4o-mini' } };
-const specOf = (savings, more = {}) => ({ properties: PROPERTIES, price: undefined, savings, endpoint: ENDPOINT, ...more });
+const specOf = (savings, more = {}) => ({
+  properties: PROPERTIES,
+  price: undefined,
+  savings,
+  endpoint: ENDPOINT,
+  ...more,
+});
 const ENDPOINT = { protocol: 'chat', baseUrl: 'http://127.0.0.1:9/v1', server: 'openai' };
 const run = (savings, more = {}, rows = tickets(ROWS)) => engine.run(rows, specOf(savings, more));
 const requests = () => engine.calls.map(({ request }) => request);
@@ -28,9 +34,15 @@ test('the cheaper model keeps the rows of which it is sure, the rest go up in pa
   expect(summary.savings.bound).toBeGreaterThanOrEqual(0.95);
   expect(summary.savings.savedUsd).toBeGreaterThan(2 * summary.usd);
   expect(agreementOf(results)).toBe(1);
-  expect(results.filter(({ way }) => way.startsWith('cheaper')).map(({ model }) => model)).toEqual(Array(summary.savings.cheaper).fill('gpt-4o-mini'));
+  expect(results.filter(({ way }) => way.startsWith('cheaper')).map(({ model }) => model)).toEqual(
+    Array(summary.savings.cheaper).fill('gpt-4o-mini'),
+  );
   expect(summary.savings.cheaper).toBeGreaterThan(ROWS / 2);
-  expect([sum('calls'), sum('input_tokens'), sum('usd')]).toEqual([summary.calls, summary.inputTokens, expect.closeTo(summary.counted.usd, 9)]);
+  expect([sum('calls'), sum('input_tokens'), sum('usd')]).toEqual([
+    summary.calls,
+    summary.inputTokens,
+    expect.closeTo(summary.counted.usd, 9),
+  ]);
   // Sampled rows keep their plain answers.
   for (const [row] of requests().filter(isPlain).map(rowsIn)) expect(results[row].way).toBe('plain');
   expect(engine.store.under('savings/')).toEqual([]);
@@ -47,7 +59,12 @@ test('a file whose last tenth goes wrong in packs is asked plainly', async () =>
 test('a row counts as often as it has duplicates', async () => {
   engine.reply = (request) => outcomeOf(request, (row) => ({ isWrong: row === 0 && !isPlain(request) }));
   await run(PACK, {}, [...tickets(ROWS), ...Array(ROWS).fill('#0#')]);
-  expect(engine.results().slice(ROWS).filter(({ team }) => team !== 'billing')).toEqual([]);
+  expect(
+    engine
+      .results()
+      .slice(ROWS)
+      .filter(({ team }) => team !== 'billing'),
+  ).toEqual([]);
 });
 
 test.each([
@@ -59,14 +76,22 @@ test.each([
   const summary = await run(BOTH, { tolerance: { count: 3 } });
   expect(summary).toMatchObject({ status: 'succeeded', failed: 3 });
   expect(summary.savings.packed).toBeGreaterThan(ROWS / 2);
-  const lines = engine.store.under('runs/').filter((key) => key.includes('/failures/')).flatMap((key) => String(engine.store.objects.get(key)).split('\n'));
+  const lines = engine.store
+    .under('runs/')
+    .filter((key) => key.includes('/failures/'))
+    .flatMap((key) => String(engine.store.objects.get(key)).split('\n'));
   for (const line of lines.filter((each) => each.includes('about #7#'))) expect(JSON.parse(line).row % 1000).toBe(7);
 });
 
 test('packs outlast an outage of a minute', async () => {
   let backAt: number | undefined;
   engine.reply = (request) => {
-    if (requests().filter(isPlain).length > 64 && rowsIn(request).length > 1 && engine.store.under('savings/').length > 0) backAt ??= Date.now() + 60_000;
+    if (
+      requests().filter(isPlain).length > 64 &&
+      rowsIn(request).length > 1 &&
+      engine.store.under('savings/').length > 0
+    )
+      backAt ??= Date.now() + 60_000;
     return Date.now() < (backAt ?? 0) ? failsAs('server_error') : outcomeOf(request);
   };
   const summary = await run(PACK, {}, tickets(8000));
@@ -77,7 +102,10 @@ test('packs outlast an outage of a minute', async () => {
 
 test('a model that takes no pack leaves the run plain', async () => {
   engine.reply = (request) => (isPlain(request) ? outcomeOf(request) : failsAs('bad_request'));
-  expect(await run(PACK)).toMatchObject({ status: 'succeeded', savings: { packed: 0, reason: expect.stringContaining('no way') } });
+  expect(await run(PACK)).toMatchObject({
+    status: 'succeeded',
+    savings: { packed: 0, reason: expect.stringContaining('no way') },
+  });
 });
 
 test('a cheaper model with no logprobs is used for all rows or for none', async () => {
@@ -113,7 +141,8 @@ test('a run that its budget stops goes on in the same way, and buys no answer tw
 
 test('a lane that pauses takes its trials and packs up where they stood', async () => {
   const rows = tickets(ROWS);
-  const portsOf = () => engine.ports(rows, { maxInFlight: 4, timeLimit: { deadline: Date.now() + 3000, pauseAt: Date.now() + 3000 } });
+  const portsOf = () =>
+    engine.ports(rows, { maxInFlight: 4, timeLimit: { deadline: Date.now() + 3000, pauseAt: Date.now() + 3000 } });
   const summary = await engine.drive(engine.newRun(specOf(BOTH)), portsOf);
   expect(engine.events.filter(({ ending }) => ending?.kind === 'paused').length).toBeGreaterThan(3);
   expect(summary).toMatchObject({ succeeded: ROWS, calls: engine.calls.length });

@@ -23,7 +23,8 @@ export const PROPERTIES = {
 export const tickets = (count) => Array.from({ length: count }, (_, row) => `#${row}#`);
 export const teamOf = (row, shift = 0) => TEAMS[(row + shift) % TEAMS.length];
 /** The tickets that a request asks about, in order. */
-export const rowsIn = ({ messages }) => [...JSON.stringify(messages).matchAll(/#(\d+)#/g)].map(([, row]) => Number(row));
+export const rowsIn = ({ messages }) =>
+  [...JSON.stringify(messages).matchAll(/#(\d+)#/g)].map(([, row]) => Number(row));
 export const isCheaper = ({ model }) => model === 'gpt-4o-mini';
 export const isPlain = (request) => !isCheaper(request) && rowsIn(request).length === 1;
 /** The share of results that have their plain answer. */
@@ -45,7 +46,10 @@ export function classify(request, judge: any = usualJudge) {
       { token: `"}${keys && place === keys.length - 1 ? '}' : ''}`, logprob: 0 },
     ];
   });
-  const usage = { prompt_tokens: Math.ceil(JSON.stringify([request.messages, schema]).length / 4), completion_tokens: tokens.length };
+  const usage = {
+    prompt_tokens: Math.ceil(JSON.stringify([request.messages, schema]).length / 4),
+    completion_tokens: tokens.length,
+  };
   const choice = request.logprobs ? { logprobs: { content: tokens } } : {};
   return completion(tokens.map(({ token }) => token).join(''), { choice, usage });
 }

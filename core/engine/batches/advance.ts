@@ -33,7 +33,10 @@ export async function advanceBatches(
   options: BatchStepOptions,
 ): Promise<Wait | Ending> {
   const earlier = await batchRecordOf(run);
-  const isCurrent = earlier?.round.attempt === options.attempt && earlier.round.phase === prepared.savings?.phase;
+  const isCurrent =
+    earlier?.round.attempt === options.attempt &&
+    earlier.round.phase === prepared.savings?.phase &&
+    !needsMoreMoney(earlier);
   const record = isCurrent ? earlier : await newRecord(run, prepared, spec, options, earlier);
   if (record.ending) return record.ending;
   const cancelAt = cancelTimeOf(spec, options.startedAt);
@@ -48,9 +51,14 @@ export async function advanceBatches(
       if (!(error instanceof UserError)) throw error;
       record.ending = { kind: 'failure', failure: lostContact(error, record) };
     }
-    if (record.ending) return record.ending;
+    if (record.ending) return needsMoreMoney(record) ? { waitMs: 0 } : record.ending;
     return options.shouldPause() ? { waitMs: 0 } : batches.nextPoll(options.startedAt, cancelAt);
   });
+}
+
+/** Whether it has spent its part of a group's budget, and another round may get more. */
+function needsMoreMoney({ ending, round }: BatchRecord): boolean {
+  return ending?.kind === 'over_budget' && round.isPartial === true;
 }
 
 /** Returns how the round ends, once no batch is open and no more can be made. */
@@ -80,7 +88,7 @@ async function submitWhatFits(
       await batches.submit(selection);
     } else if (selection.isShortOfMoney) {
       if (record.open.length > 0) return undefined;
-      if (selection.lines.length === 0) return { kind: 'over_budget' };
+      if (selection.lines.length === 0 || record.round.isPartial) return { kind: 'over_budget' };
       return goLive(record, `the rest of the budget covers fewer than the ${minRows} rows that a batch needs`);
     } else {
       if (selection.isTooLarge)
@@ -137,7 +145,12 @@ async function newRecord(
     version: 2,
     run: run.id,
     fingerprint: prepared.fingerprint,
-    round: await openRound(run, prepared, { attempt, lanes: 1 }, allowances),
+    round: await openRound(
+      run,
+      prepared,
+      { attempt, lanes: 1, wasShort: earlier && needsMoreMoney(earlier) },
+      allowances,
+    ),
     endpoint,
     spec,
     summary: { ...(earlier?.summary ?? nothingYet), fallback: undefined },

@@ -13,7 +13,7 @@ import type { NextStep, Run, RunPorts } from './run';
 const STOPPED_UNPREPARED = 'It was stopped before its dataset was checked; nothing was sent.';
 
 /** Settles the run's accounts and sums it up. */
-export async function finish(run: Run, files: RunFiles, { resumeCommand }: RunPorts): Promise<NextStep> {
+export async function finish(run: Run, files: RunFiles, { resumeCommand, groupAccount }: RunPorts): Promise<NextStep> {
   const { store } = files;
   const prepared = await files.findPrepared();
   const counts = sumCounts((await files.readLanes()).map((lane) => lane.tally));
@@ -41,6 +41,7 @@ export async function finish(run: Run, files: RunFiles, { resumeCommand }: RunPo
     budget: run.spec.budget,
     counted,
     month: thisMonth && isLimited(run.monthlyBudget) ? { budget: run.monthlyBudget, counted: thisMonth } : undefined,
+    group: isLimited(groupAccount?.budget ?? {}) ? await groupAccount?.use() : undefined,
     howToResume: run.howToResume,
     resumeCommand,
   });

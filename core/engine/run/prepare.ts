@@ -47,6 +47,7 @@ async function nextWork(
   const { attempt, startedAt, spec, monthlyBudget } = run;
   const allowances: Allowance[] = [{ budget: spec.budget, account: accountOf(files, prepared) }];
   if (monthlyBudget) allowances.push({ budget: monthlyBudget, account: Account.ofMonth(files.store) });
+  if (ports.groupAccount) allowances.push(ports.groupAccount);
   const { batchApi } = prepared.spec;
   const isSample = openSample(prepared) !== undefined;
   if (batchApi && !prepared.savings?.isCheaperOnly) {
@@ -80,7 +81,7 @@ async function prepareRows(
   };
   const index = await loadIndex(files, prepared);
   if (prepared.stage === 'splitting') {
-    const budget = tighter(run.spec.budget, run.monthlyBudget ?? {});
+    const budget = tighter(tighter(run.spec.budget, run.monthlyBudget ?? {}), ports.groupAccount?.budget ?? {});
     await splitIntoChunks(files, prepared, index, await ports.openDataset(prepared.spec), { budget, shouldPause });
   }
   let wait: Wait | undefined;

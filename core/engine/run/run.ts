@@ -8,6 +8,7 @@ import type { Cause } from '../../gates/gate';
 import type { JsonObject } from '../../json';
 import type { Budget } from '../../providers/prices/spend';
 import type { CollectOptions } from '../../results/collect';
+import type { GroupAccount } from '../../storage/group-account';
 import type { BatchRecord } from '../../storage/records/batches';
 import type { PreparedRun } from '../../storage/records/prepared';
 import type { Ending } from '../../storage/records/round';
@@ -73,6 +74,8 @@ export interface RunPorts extends CallPorts {
   readonly store: Store;
   readonly maxInFlight: number;
   readonly output: Output;
+  /** The monthly budget that it shares with runs of other jobs. */
+  readonly groupAccount?: GroupAccount;
   /** Adds the variables that are read when a run starts. */
   readVariables?(): Promise<JsonObject>;
   /** Called only while rows or attached files remain to be read. */
