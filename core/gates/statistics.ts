@@ -21,10 +21,15 @@ export function mostAmong(population: number, found: number, sampled: number, ch
   let [low, high] = [found, population - (sampled - found)];
   while (low < high) {
     const middle = Math.ceil((low + high) / 2);
-    if (jStat.hypgeom.cdf(found, population, middle, sampled) > chance) low = middle;
+    if (chanceOfAtMost(found, sampled, middle, population) > chance) low = middle;
     else high = middle - 1;
   }
   return low;
+}
+
+/** The chance that a random sample holds no more than `found` items of a kind, of which the population has `ofTheKind`. */
+export function chanceOfAtMost(found: number, sampled: number, ofTheKind: number, population: number): number {
+  return jStat.hypgeom.cdf(found, population, ofTheKind, sampled);
 }
 
 export function normalCdf(z: number): number {

@@ -164,7 +164,8 @@ export class Executor<Task extends RunningTask<unknown>> {
     const outcome: Outcome = { headers: {}, failure: queue.availability.outage as Failure };
     const next = task.accept(outcome, { hasAnswers: false, isLastTry: true });
     this.source.onTry(task, { call, outcome, next, charge: { counted: NOTHING }, wasSkipped: true });
-    this.enqueue(task, now);
+    if (task === this.newest && next === 'done') this.newest = undefined;
+    if (next !== 'done') this.enqueue(task, now);
     return 0;
   }
 

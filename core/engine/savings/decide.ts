@@ -1,6 +1,6 @@
 // The first sample only picks what to try. The promise rests on the later ones, whose rows played no part in that.
 
-import { mostAmong, normalCdf, SIGNIFICANCE } from '../../gates/statistics';
+import { chanceOfAtMost, mostAmong, normalCdf, SIGNIFICANCE } from '../../gates/statistics';
 import { percent } from '../../results/percent';
 import type { Decision, Sample, Trial } from '../../storage/records/savings';
 import type { Candidate } from './trials';
@@ -79,8 +79,13 @@ function missesBeyond(misses: number, sampled: number, among: number): number {
 
 /** The most misses that a sample may show and still certify a way; -1 if it is too small to certify any. */
 function mostMisses({ agreement, population }: Promised, among: number, sampled: number): number {
-  let misses = Math.ceil(sampled * (1 - agreement) * (population / (among - sampled)));
-  while (misses >= 0 && 1 - missesBeyond(misses, sampled, among) / population < agreement) misses--;
+  const tooMany = Math.floor((1 - agreement) * population + 1e-9) + 1;
+  let misses = -1;
+  while (
+    misses < sampled &&
+    chanceOfAtMost(misses + 1, sampled, Math.min(among, tooMany + misses + 1), among) <= SIGNIFICANCE / TESTS
+  )
+    misses++;
   return misses;
 }
 
