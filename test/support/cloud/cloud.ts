@@ -134,7 +134,7 @@ export class Cloud {
         key,
         evaluate(Value, scope).replace(/[^\0-\x7f]/gu, '?'),
       ]);
-      for (const id of resources.keys()) if (!template.Resources[id]) await this.remove(name, id);
+      for (const id of [...resources.keys()].reverse()) if (!template.Resources[id]) await this.remove(name, id);
       return {
         status: before ? 'UPDATE_COMPLETE' : 'CREATE_COMPLETE',
         outputs: Object.fromEntries(outputs),
