@@ -49,6 +49,15 @@ export class FakeServices {
         if (!role || !trusts(role.properties.AssumeRolePolicyDocument, caller)) throw new AwsError(403, 'AccessDenied');
         return `<Credentials><AccessKeyId>${role.ref}</AccessKeyId><SecretAccessKey>lent</SecretAccessKey><SessionToken>lent</SessionToken></Credentials>`;
       },
+      ListStackResources: ({ StackName }, caller) => {
+        const name = StackName.split('/')[1] ?? StackName;
+        caller.demand('cloudformation:ListStackResources', cloud.stackId(name));
+        const members = [...cloud.stacks.get(name).values()].map(
+          ({ id, ref, type }) =>
+            `<member><LogicalResourceId>${id}</LogicalResourceId><PhysicalResourceId>${ref}</PhysicalResourceId><ResourceType>${type}</ResourceType></member>`,
+        );
+        return `<StackResourceSummaries>${members.join('')}</StackResourceSummaries>`;
+      },
       DescribeStacks: ({ StackName }, caller) => {
         const name = StackName.split('/')[1] ?? StackName;
         if (!cloud.stacks.has(name))
