@@ -28,7 +28,7 @@ test('a call to a service that never answers ends with an error', async () => {
 });
 
 test('every AWS client in the product is given those timeouts', () => {
-  const MAKES_CLIENT = /(new (?!Model)\w+Client|fromTemporaryCredentials|defaultProvider)\([^)]*/g;
+  const MAKES_CLIENT = /(new (?!Model)\w+Client|fromTemporaryCredentials|defaultProvider)\(([^()]|\([^()]*\))*/g;
   const clients = ['cli', 'core', 'lambda']
     .flatMap((folder) => readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((name) => join(folder, name)))
     .filter((path) => path.endsWith('.ts'))
