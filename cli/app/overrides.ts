@@ -1,5 +1,6 @@
-import type { AnswerSettings } from '../../core/contracts/answer-settings';
+import type { AnswerSettings, FallbackSpec } from '../../core/contracts/answer-settings';
 import type { Entry } from '../../core/contracts/assembly';
+import { withoutCheaper } from '../../core/contracts/savings';
 import { escapeSlots } from '../../core/contracts/slots';
 import { adjusted, namedEndpoint } from '../../core/engine/local/endpoint';
 import { fixedModelOf } from '../../core/providers/endpoints/endpoint';
@@ -17,16 +18,18 @@ export function withOverrides(entry: Entry, flags: EndpointFlags & AnswerFlags &
     endpoint: adjusted(named ?? entry.spec.endpoint, settings),
     properties: withModel(entry.spec.properties, flags.model && escapeSlots(flags.model)),
   };
+  // Whoever names an endpoint wants nothing sent to another.
+  const isReachable = ({ endpoint }: FallbackSpec): boolean => (endpoint ? !named : !fixedModelOf(target.endpoint));
   const answerSettings = (declared: AnswerSettings): AnswerSettings => {
-    // Whoever names an endpoint wants nothing sent to another.
-    const reachable = declared.fallbacks?.filter(({ endpoint }) =>
-      endpoint ? !named : !fixedModelOf(target.endpoint),
-    );
+    const reachable = declared.fallbacks?.filter(isReachable);
     const given = { ...flags, fallbackModel: flags.fallbackModel?.map(escapeSlots) };
     return answerSettingsOf(given, { ...declared, fallbacks: flags.sample ? undefined : reachable });
   };
   if (entry.kind === 'completion')
     return { ...entry, spec: { ...entry.spec, ...target, ...answerSettings(entry.spec) } };
   const { run } = entry.spec;
-  return { ...entry, spec: { ...entry.spec, ...target, run: { ...run, ...answerSettings(run) } } };
+  const cheaper = run.savings?.cheaper;
+  const keepsCheaper = !cheaper || (isReachable(cheaper) && cheaper.model !== flags.model);
+  const savings = flags.sample ? undefined : keepsCheaper ? run.savings : withoutCheaper(run.savings);
+  return { ...entry, spec: { ...entry.spec, ...target, run: { ...run, ...answerSettings(run), savings } } };
 }
