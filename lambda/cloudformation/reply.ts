@@ -17,6 +17,11 @@ export class Reply {
     return this.body({ Status: 'SUCCESS', Data: attributes, NoEcho: noEcho });
   }
 
+  /** A new id makes CloudFormation send a Delete for the old one, which does nothing. */
+  public successAs(PhysicalResourceId: string): string {
+    return this.body({ Status: 'SUCCESS', Data: {}, PhysicalResourceId });
+  }
+
   /** `advice` survives whole, however long the reason. */
   public failure(reason: string, advice = ''): string {
     const body = (text: string): string => this.body({ Status: 'FAILED', Reason: `${text}${advice}` });
@@ -50,7 +55,7 @@ export class Reply {
     const { StackId, RequestId, LogicalResourceId } = event;
     // The id never changes, so CloudFormation never replaces the resource.
     const PhysicalResourceId = event.RequestType === 'Create' ? LogicalResourceId : event.PhysicalResourceId;
-    return JSON.stringify({ ...outcome, PhysicalResourceId, StackId, RequestId, LogicalResourceId });
+    return JSON.stringify({ PhysicalResourceId, ...outcome, StackId, RequestId, LogicalResourceId });
   }
 }
 
