@@ -1,14 +1,27 @@
-import { CustomResource, Duration, Lazy, Token } from 'aws-cdk-lib';
+import { Annotations, CustomResource, Duration, type IResolveContext, Lazy, Stack, Token } from 'aws-cdk-lib';
+import * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
+import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as iam from 'aws-cdk-lib/aws-iam';
+import type * as logs from 'aws-cdk-lib/aws-logs';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
 import { Construct, type IConstruct } from 'constructs';
 import { checkAttribute } from '../core/contracts/answer-fields';
-import { type Attribute, type CompletionSpec, OUTPUT_ATTRIBUTES } from '../core/contracts/completion';
+import {
+  type Attribute,
+  type CompletionSpec,
+  DEFAULT_TIMEOUT_SECONDS,
+  hasVerdict,
+  MAX_TIMEOUT_SECONDS,
+  OUTPUT_ATTRIBUTES,
+} from '../core/contracts/completion';
+import { METRICS_NAMESPACE, type MetricName } from '../core/contracts/metrics';
 import { RESOURCE_VERSION, templateJson } from '../core/contracts/resource';
 import { SLOT, slotsIn } from '../core/contracts/slots';
+import { refuseBlockingGate, standInReply } from '../core/contracts/stand-in';
 import { UserError } from '../core/errors';
-import { priceOf } from '../core/providers/prices/lookup';
+import { type Answer, readAnswer } from '../core/providers/replies/answer';
 import type { ChatRequest } from '../core/request/schema';
+import { checkStandInHas } from '../core/results/attributes';
 import { COMPLETIONS_PREFIX, ledgerFolder } from '../core/storage/layout';
 import type { GateOptions } from './expectation';
 import type { Fallback } from './fallback';
@@ -20,15 +33,17 @@ import { CompletionHandler } from './private/completion-handler';
 import { buildDeclaration, ledgerName } from './private/declaration';
 import { gateSpecOf } from './private/gate';
 import { grantPrefix } from './private/grants';
+import { checkGuards } from './private/guards';
 import { requestProperties, slotProperties } from './private/resource-properties';
+import { connectionsOf } from './private/resources';
 import { COMPLETION_RESOURCE_TYPE, Slots } from './private/slots';
 import { StackOutputs } from './private/stack-outputs';
-import { onSynth, writeAssemblyEntry } from './private/synth';
+import { onResolve, onSynth, writeAssemblyEntry } from './private/synth';
 import { secondsInRange, validationError, withConstructPath } from './private/validation';
+import type { Unanswered } from './unanswered';
 
-const DEFAULT_TIMEOUT = Duration.minutes(10);
-/** Leaves Lambda time to reply. */
-const MAX_TIMEOUT = Duration.minutes(14);
+const DEFAULT_TIMEOUT = Duration.seconds(DEFAULT_TIMEOUT_SECONDS);
+const MAX_TIMEOUT = Duration.seconds(MAX_TIMEOUT_SECONDS);
 /** Time for Lambda to retry a handler that crashed, before CloudFormation gives up on it. */
 const CRASH_ALLOWANCE = Duration.minutes(4);
 
@@ -91,6 +106,18 @@ export interface ChatCompletionProps extends CompletionOptions {
    * @default false
    */
   readonly sensitive?: boolean;
+
+  /**
+   * What the deploy goes on with when there is no answer, after any fallbacks. A gate may have one only if it is advisory.
+   * @default - the deploy fails
+   */
+  readonly whenUnanswered?: Unanswered;
+
+  /**
+   * The role of the function that a stack's completions share, so all that name one must name the same.
+   * @default - the one from `ChatCompletion.configure`, or else a new role
+   */
+  readonly role?: iam.IRole;
 }
 
 /** One of an answer's choices, as deploy-time values. */
@@ -110,26 +137,38 @@ export interface IChoice {
  *
  * It asks again only when the request or its `revision` changes.
  */
-export class ChatCompletion extends Construct implements IChoice {
-  /** Sets the VPC, key, bucket and log retention that a stack's completions share. Call it before the first. */
+export class ChatCompletion extends Construct implements IChoice, iam.IGrantable, ec2.IConnectable {
+  /** Sets the VPC, role, key, bucket and log retention that a stack's completions share. Call it before the first. */
   public static configure(scope: Construct, options: InfrastructureOptions): void {
     CompletionHandler.of(scope, options);
   }
 
   /** Where the stack's answers are stored. */
   public readonly bucket: s3.IBucket;
+  /** The role of the function that the stack's completions share. */
+  public readonly role: iam.IRole;
+  public readonly grantPrincipal: iam.IPrincipal;
+  /** That function's logs. They hold no prompts or answers. */
+  public readonly logGroup: logs.ILogGroup;
 
+  private readonly handler: CompletionHandler;
+  private readonly standIn?: Answer;
   private readonly spec: CompletionSpec;
   private readonly request: ChatRequest;
   private readonly resource: CustomResource;
-  private readonly guarded: string[] = [];
+  private readonly guarded: IConstruct[] = [];
 
   public constructor(scope: Construct, id: string, props: ChatCompletionProps) {
     super(scope, id);
     const slots = new Slots(this);
     const declaration = withConstructPath(this, () => buildDeclaration(this, slots, props));
     const { endpoint, properties, request, warnings, model } = declaration;
-    const handler = CompletionHandler.of(this);
+    const handler = props.role ? CompletionHandler.withRole(this, props.role) : CompletionHandler.of(this);
+    this.handler = handler;
+    this.bucket = handler.bucket;
+    this.role = handler.function.role as iam.IRole;
+    this.grantPrincipal = handler.function.grantPrincipal;
+    this.logGroup = handler.function.logGroup;
     props.endpoint.grantInvoke(handler.function, model);
     this.request = request;
     this.spec = withConstructPath(this, () => ({
@@ -140,15 +179,17 @@ export class ChatCompletion extends Construct implements IChoice {
       timeoutSeconds: secondsInRange('timeout', props.timeout ?? DEFAULT_TIMEOUT, Duration.seconds(1), MAX_TIMEOUT),
       sensitive: props.sensitive,
       gate: gateSpecOf(props, request, slots, SLOT),
+      whenUnanswered: slots.extract(props.whenUnanswered?._spec),
       outputs: hasOutputs(props),
       readings: {},
       ...answerSettingsOf(this, props, { slots, declaration, caller: handler.function }),
     }));
+    this.standIn = withConstructPath(this, () => checkedStandIn(this.spec, request));
 
+    const { name, gate } = this.spec;
     const isPriceDeferred =
       slotsIn([endpoint.baseUrl, request.model, request.service_tier]).length > 0 || !Array.isArray(request.messages);
-    const price = isPriceDeferred ? undefined : (priceOf({ endpoint }, request) ?? null);
-    this.bucket = handler.bucket;
+    if (!isPriceDeferred) handler.addListPrice(endpoint, request);
     this.resource = new CustomResource(this, 'Resource', {
       resourceType: COMPLETION_RESOURCE_TYPE,
       serviceToken: handler.function.functionArn,
@@ -156,29 +197,33 @@ export class ChatCompletion extends Construct implements IChoice {
       properties: {
         Version: RESOURCE_VERSION,
         Bucket: handler.bucket.bucketName,
+        RejectionsBucket: gate && !gate.advisory ? handler.keepRejections(name) : undefined,
         ...requestProperties(this, this.spec, handler.function),
         // Lazy, as the app goes on to read values after this constructor has returned.
-        Settings: Lazy.uncachedString({ produce: () => templateJson({ ...this.spec, properties: undefined, price }) }),
+        Settings: Lazy.uncachedString({ produce: (context) => this.settings(context) }),
         ...slotProperties(slots),
       },
     });
 
     const { answer, json, verdict } = OUTPUT_ATTRIBUTES;
-    const shown = this.spec.outputs ? [answer, json, ...(this.spec.gate ? [verdict] : [])] : [];
-    StackOutputs.of(this).add(
-      this,
-      Object.fromEntries(shown.map((name) => [name, this.resource.getAttString(name)])),
-      this.resource,
-    );
+    const shown = this.spec.outputs ? [answer, json, ...(hasVerdict(this.spec) ? [verdict] : [])] : [];
+    StackOutputs.of(this).add(this, Object.fromEntries(shown.map((each) => [each, this.resource.getAttString(each)])));
+    // Before the CDK follows the references, as across stacks it would report a cycle in its own words.
+    onResolve(this, 'Guards', ({ preparing }) => preparing && checkGuards(slots, this.guarded));
     onSynth(this, () =>
       writeAssemblyEntry(this, {
         kind: 'completion',
         spec: this.spec,
         slots: slots.sources(),
         warnings,
-        guards: this.guarded,
+        guards: this.guarded.map(({ node }) => node.path),
       }),
     );
+  }
+
+  /** The network connections of the function that the stack's completions share. It needs a `vpc` in `configure`. */
+  public get connections(): ec2.Connections {
+    return connectionsOf(this, this.handler.function);
   }
 
   public get content(): string {
@@ -209,7 +254,7 @@ export class ChatCompletion extends Construct implements IChoice {
     return this.read({ of: 'address' });
   }
 
-  /** `passed`; or, where a gate is advisory or waived, `rejected` or `unanswered`. */
+  /** `passed`; `rejected` where a gate is advisory or waived; or `unanswered`, there and with a stand-in. */
   public get verdict(): string {
     return this.read({ of: 'verdict' });
   }
@@ -248,7 +293,7 @@ export class ChatCompletion extends Construct implements IChoice {
         );
       }
       construct.node.addDependency(this.resource);
-      this.guarded.push(construct.node.path);
+      this.guarded.push(construct);
     }
   }
 
@@ -257,12 +302,47 @@ export class ChatCompletion extends Construct implements IChoice {
     return grantPrefix(grantee, this.bucket, `${COMPLETIONS_PREFIX}${ledgerFolder(this.spec.name)}/`, ['s3:GetObject']);
   }
 
+  /** The times that a deploy went on without an answer, by `whenUnanswered`, for all completions of this stack. */
+  public metricStandIns(props?: cloudwatch.MetricOptions): cloudwatch.Metric {
+    return new cloudwatch.Metric({
+      namespace: METRICS_NAMESPACE,
+      metricName: 'StandIns' satisfies MetricName,
+      dimensionsMap: { Stack: Stack.of(this).stackName },
+      statistic: cloudwatch.Stats.SUM,
+      ...props,
+    }).attachTo(this);
+  }
+
+  private settings(context: IResolveContext): string {
+    const exports = StackOutputs.of(this).exportsOf(this.resource, context);
+    if (exports.length > 0) {
+      Annotations.of(this).addWarningV2(
+        'cdk-chat-completions:exportedAnswer',
+        'Its answer is exported, and an export cannot change while it is imported, so the next edit will fail to deploy. ' +
+          'Set the context @aws-cdk/core:defaultCrossStackReferences to "weak", or pass the answer through an SSM parameter',
+      );
+    }
+    return templateJson({ ...this.spec, properties: undefined, exports: exports.length > 0 ? exports : undefined });
+  }
+
   private read(attribute: Attribute): string {
-    withConstructPath(this, () => checkAttribute(attribute, this.request));
+    withConstructPath(this, () => {
+      checkAttribute(attribute, this.request);
+      if (this.standIn) checkStandInHas(this.standIn, [attribute]);
+    });
     const name = attributeName(attribute);
     this.spec.readings[name] = attribute;
     return this.resource.getAttString(name);
   }
+}
+
+/** Undefined where there is none, or where deploy-time values leave the check to the handler. */
+function checkedStandIn({ whenUnanswered, gate }: CompletionSpec, request: ChatRequest): Answer | undefined {
+  if (!whenUnanswered) return undefined;
+  refuseBlockingGate(gate);
+  const { response_format, tools, tool_choice, n } = request;
+  if (slotsIn([whenUnanswered, response_format, tools, tool_choice, n]).length > 0) return undefined;
+  return readAnswer(standInReply(whenUnanswered, request));
 }
 
 function hasOutputs({ outputs, sensitive }: ChatCompletionProps): boolean {

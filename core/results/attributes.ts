@@ -22,8 +22,24 @@ export function readAttribute(attribute: Attribute, result: CompletionResult): s
   }
   const value = result.answer && readAnswerValue(attribute, result.answer);
   if (value !== undefined) return asText(value);
-  const fix = result.answer ? FIXES[attribute.of] : 'there was no answer, so stop reading it or try again';
-  throw new UserError(`The stack reads ${describeAttribute(attribute)}, which the answer does not have; ${fix}`);
+  const lead = `The stack reads ${describeAttribute(attribute)}`;
+  if (result.answer) throw new UserError(`${lead}, which the answer does not have; ${FIXES[attribute.of]}`);
+  throw new UserError(
+    `${lead}, and there was no answer; try again, stop reading it, or set whenUnanswered. ${result.failure?.summary}`,
+  );
+}
+
+export function hasAttribute(answer: Answer, attribute: Attribute): boolean {
+  return !(attribute.of in FIXES) || readAnswerValue(attribute, answer) !== undefined;
+}
+
+/** Refuses a stand-in that would fail the very deploy that it is meant to save. */
+export function checkStandInHas(standIn: Answer, attributes: Attribute[]): void {
+  const missing = attributes.find((attribute) => !hasAttribute(standIn, attribute));
+  if (!missing) return;
+  throw new UserError(
+    `the stack reads ${describeAttribute(missing)}, which the text of whenUnanswered does not have; add it there`,
+  );
 }
 
 const NO_USAGE = 'this server reports no usage, so stop reading it';

@@ -14,17 +14,18 @@ export interface CompletionResult {
   /** What was paid for just now, failures included. */
   readonly bought?: Bill;
   readonly origin?: Origin;
-  /** Exactly one of these two is set. */
+  /** One of these two is set, or both where the answer is a stand-in. */
   readonly answer?: Answer;
   readonly failure?: Failure;
+  readonly standIn?: 'text' | 'previous';
 }
 
 /** Why the result stops a deployment, if it does. */
 export function blockingError(
   { gate }: CompletionSpec,
-  { verdict, failure, key }: CompletionResult,
+  { verdict, failure, key, standIn }: CompletionResult,
 ): QuotingError | undefined {
-  if (!blocks(verdict)) return undefined;
+  if (standIn || !blocks(verdict)) return undefined;
   const why = failure
     ? { cause: failure.summary, detail: describeFailure(failure) }
     : { cause: `${verdict.unmet?.length} expectation(s) did not hold`, detail: describeRejection(verdict) };

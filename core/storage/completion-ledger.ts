@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { type Answer, type Completion, readAnswer } from '../providers/replies/answer';
 import { type Failure, NoAnswerError } from '../providers/replies/failures';
 import { CompletionKeys } from './layout';
@@ -5,8 +6,11 @@ import { withLease } from './lease';
 import { type AnsweringSpec, acceptsOrigin, type Origin } from './origin';
 import { readRecord, type Store, writeRecord } from './store';
 
+const ANSWER_FILE = /^([0-9a-f]{32})\.json$/;
+
 interface Found {
   readonly answer: Answer;
+  readonly reply: Completion;
   readonly origin?: Origin;
 }
 
@@ -23,6 +27,12 @@ interface StoredAnswer {
 interface StoredFailure {
   readonly version: 2;
   readonly failure: Failure;
+}
+
+interface LastUsed {
+  readonly version: 1;
+  readonly key: string;
+  readonly stackId: string;
 }
 
 export interface Purchase {
@@ -53,9 +63,28 @@ export class CompletionLedger {
 
   /** An answer that the spec's settings would not have accepted is not found. */
   public async find(key: string): Promise<Found | undefined> {
-    const stored = await readRecord<StoredAnswer>(this.store, this.keys.answer(key), 2, (v1) => v1 as never);
+    const stored = await this.read(key);
     const isAccepted = stored && (!stored.origin || acceptsOrigin(this.spec)(stored.origin));
-    return isAccepted ? { answer: readAnswer(stored.reply), origin: stored.origin } : undefined;
+    return isAccepted ? { answer: readAnswer(stored.reply), reply: stored.reply, origin: stored.origin } : undefined;
+  }
+
+  /** Records which answer a stack now shows. Its first needs no record, as that is the newest. */
+  public markUsed(key: string, stackId: string): Promise<void> {
+    return writeRecord<LastUsed>(this.store, this.keys.lastUsed(), { version: 1, key, stackId });
+  }
+
+  /** The answer that the stack used last, or else the newest. */
+  public async findPrevious(stackId?: string): Promise<(Found & { key: string }) | undefined> {
+    const used = await readRecord<LastUsed>(this.store, this.keys.lastUsed(), 1);
+    const key = used && used.stackId === stackId ? used.key : await this.newestKey();
+    const found = key && (await this.find(key));
+    return found ? { ...found, key } : undefined;
+  }
+
+  /** Writes a stand-in for whoever reads its address, apart from the answers, and returns that address. */
+  public async publishStandIn(key: string, answer: Answer): Promise<string> {
+    await writeRecord(this.store, this.keys.standIn(key), { version: 1, standIn: true, answer });
+    return this.store.address(this.keys.standIn(key));
   }
 
   /** However many callers ask at once, only one buys. */
@@ -75,8 +104,23 @@ export class CompletionLedger {
         origin,
       };
       await writeRecord(this.store, this.keys.answer(key), stored);
-      return { answer, origin, reused: false };
+      return { answer, reply, origin, reused: false };
     });
+  }
+
+  private read(key: string): Promise<StoredAnswer | undefined> {
+    return readRecord<StoredAnswer>(this.store, this.keys.answer(key), 2, (v1) => v1 as never);
+  }
+
+  private async newestKey(): Promise<string | undefined> {
+    const { folder } = this.keys;
+    const keys = (await this.store.list(folder)).flatMap(
+      ({ key }) => ANSWER_FILE.exec(key.slice(folder.length))?.[1] ?? [],
+    );
+    const dated = await pMap(keys, async (key) => ({ key, at: (await this.read(key))?.boughtAt ?? '' }), {
+      concurrency: 16,
+    });
+    return dated.sort((a, b) => b.at.localeCompare(a.at))[0]?.key;
   }
 
   private async buyOnce(key: string, { eventId, buy }: Purchase): ReturnType<Purchase['buy']> {

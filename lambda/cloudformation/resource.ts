@@ -14,7 +14,7 @@ const MAX_RESERVE_MS = 20_000;
 
 /** Sends CloudFormation the body that `respond` makes by the deadline, or else a failure. `respond` must not throw. */
 export async function answerInTime(
-  event: ResourceEvent,
+  event: CloudFormationCustomResourceEvent<Pick<ResourceProperties, 'ServiceTimeout'>>,
   context: Context,
   respond: (reply: Reply, deadline: number) => Promise<string>,
 ): Promise<void> {

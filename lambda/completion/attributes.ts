@@ -1,4 +1,4 @@
-import { type Attribute, type CompletionSpec, OUTPUT_ATTRIBUTES } from '../../core/contracts/completion';
+import { type Attribute, type CompletionSpec, hasVerdict, OUTPUT_ATTRIBUTES } from '../../core/contracts/completion';
 import { templateJson } from '../../core/contracts/resource';
 import { UserError } from '../../core/errors';
 import { describeOverride, describeRejection } from '../../core/gates/gate';
@@ -10,12 +10,19 @@ import { type Attributes, fits, longestFit, MAX_REPLY_BYTES, type Reply } from '
 
 const DYNAMIC_REFERENCE = /\{(?=\{resolve:)/g;
 const MAX_VERDICT = 400;
+const MAX_EXPORT = 1024;
 
-/** What the stack reads goes in whole, or the deploy fails. The default outputs get the room that is left. */
-export function successBody(spec: CompletionSpec, result: CompletionResult, reply: Reply): string {
+/** What the stack reads goes in whole, or the deploy fails. The default outputs, or what is offered, get the room left. */
+export function successBody(
+  spec: CompletionSpec,
+  result: CompletionResult,
+  reply: Reply,
+  offered: Attributes = {},
+): string {
   const values = mapValues(spec.readings, (attribute) => readSafely(attribute, result));
-  const toBody = (outputs: Attributes): string => reply.success({ ...values, ...outputs }, spec.sensitive);
-  const body = spec.outputs ? withOutputs(result, spec.gate !== undefined, toBody) : toBody({});
+  checkExports(spec, values);
+  const toBody = (more: Attributes): string => reply.success({ ...more, ...values }, spec.sensitive);
+  const body = spec.outputs ? withOutputs(result, hasVerdict(spec), toBody) : withWhatFits(offered, toBody);
   if (fits(body)) return body;
 
   const sizes = Object.entries(spec.readings).map(
@@ -35,38 +42,64 @@ function readSafely(attribute: Attribute, result: CompletionResult): string {
   );
 }
 
+function checkExports({ exports = [], readings }: CompletionSpec, values: Attributes): void {
+  for (const { output, attributes, fixedLength } of exports) {
+    const length = attributes.reduce((sum, name) => sum + (values[name]?.length ?? 0), fixedLength);
+    if (length <= MAX_EXPORT) continue;
+    const read = attributes.flatMap((name) => readings[name] ?? []).map(describeAttribute);
+    throw new UserError(
+      `The output ${output} exports ${read.join(', ')} in ${length} characters, and an export holds ${MAX_EXPORT}. ` +
+        'Export resultAddress or a shorter field, pass the value through an SSM parameter, or ask for a shorter answer',
+    );
+  }
+}
+
+/** Each value goes in whole or not at all. CloudFormation fails a stack that reads one which is left out. */
+function withWhatFits(offered: Attributes, toBody: (taken: Attributes) => string): string {
+  const taken: Attributes = {};
+  for (const [name, value] of Object.entries(offered)) {
+    if (value.search(DYNAMIC_REFERENCE) < 0 && fits(toBody({ ...taken, [name]: value }))) taken[name] = value;
+  }
+  return toBody(taken);
+}
+
 /** Tries the outputs from their fullest form to their shortest. */
-function withOutputs(result: CompletionResult, gated: boolean, toBody: (outputs: Attributes) => string): string {
-  const { answer, address, failure, verdict, origin } = result;
+function withOutputs(result: CompletionResult, showsVerdict: boolean, toBody: (outputs: Attributes) => string): string {
+  const { answer, address, failure, verdict, origin, standIn } = result;
   const body = (text: string, json: object, verdictText = describeVerdict(result)): string =>
     toBody({
       [OUTPUT_ATTRIBUTES.answer]: text,
       [OUTPUT_ATTRIBUTES.json]: templateJson(json),
-      ...(gated && { [OUTPUT_ATTRIBUTES.verdict]: verdictText }),
+      ...(showsVerdict && { [OUTPUT_ATTRIBUTES.verdict]: verdictText }),
     });
 
   const text = answer ? choiceAsText(answer) : `[no answer: ${failure?.summary}]`;
   const ascii = printable(text);
-  const whole = ascii === text ? text : `${ascii} [escaped]`;
-  const cut = (start: string): string => `${start}... [cut; the whole answer is at ${address}]`;
+  const why = shorten(printable(failure?.summary ?? ''), MAX_VERDICT);
+  const mark = standIn ? ` [stand-in${standIn === 'previous' ? ', the previous answer' : ''}: ${why}]` : '';
+  const whole = `${ascii === text ? text : `${ascii} [escaped]`}${mark}`;
+  const stored = answer && standIn !== 'text' ? address : undefined;
+  const cut = (start: string): string =>
+    `${start}... [cut${stored ? `; the whole answer is at ${stored}` : ''}]${mark}`;
   const choices = answer?.choices.map(({ content, toolCalls, finishReason }) => ({ content, toolCalls, finishReason }));
   const fallback = origin?.fallback?.model;
   const others = choices && choices.length > 1 && { choices };
-  const exact = choices ? { ...choices[0], ...others, usage: answer?.usage, fallback, address } : {};
-  const brief = { cut: true, fallback, address };
+  const about = { fallback, standIn, failure: failure && why, address: stored };
+  const exact = { ...choices?.[0], ...others, usage: answer?.usage, ...about };
+  const brief = { cut: true, ...about };
 
   return (
     [body(whole, exact), ...(ascii === text ? [body(whole, brief)] : [])].find(fits) ??
     longestFit(ascii, (start) => body(cut(start), exact)) ??
     longestFit(ascii, (start) => body(cut(start), brief)) ??
-    body('[cut]', { cut: true }, verdict.status)
+    body(standIn ? '[stand-in, cut]' : '[cut]', { cut: true, standIn }, verdict.status)
   );
 }
 
-function describeVerdict({ verdict }: CompletionResult): string {
+export function describeVerdict({ verdict, failure }: CompletionResult): string {
   const override = verdict.override ? ` (${describeOverride(verdict.override)})` : '';
-  const why = verdict.unmet ? `: ${describeRejection(verdict)}` : '';
-  return shorten(printable(`${verdict.status}${override}${why}`), MAX_VERDICT);
+  const why = verdict.unmet ? describeRejection(verdict) : failure?.summary;
+  return shorten(printable(`${verdict.status}${override}${why ? `: ${why}` : ''}`), MAX_VERDICT);
 }
 
 /** Stack outputs read back non-ASCII as `?`. */

@@ -2,7 +2,12 @@ import type { CompletionSpec } from '../../core/contracts/completion';
 import { CompletionKeys } from '../../core/storage/layout';
 import { readRecord, type Store, writeRecord } from '../../core/storage/store';
 import type { Attributes } from '../cloudformation/reply';
-import type { ResourceEvent } from '../cloudformation/resource';
+
+interface Passed {
+  readonly attributes: Attributes;
+  /** The answer's key, if there was an answer. */
+  readonly key?: string;
+}
 
 /**
  * What a gate replied when it let a deploy through. A rollback brings those same properties back, and must not be
@@ -13,7 +18,7 @@ export class PassedGate {
 
   public constructor(
     private readonly store: Store,
-    { StackId, LogicalResourceId }: ResourceEvent,
+    { StackId, LogicalResourceId }: { StackId: string; LogicalResourceId: string },
     spec: CompletionSpec,
   ) {
     // CloudFormation does not keep the order of a map's keys.
@@ -22,11 +27,11 @@ export class PassedGate {
     this.key = new CompletionKeys(spec.name).passedGate(subject);
   }
 
-  public async find(): Promise<Attributes | undefined> {
-    return (await readRecord<{ version: 1; attributes: Attributes }>(this.store, this.key, 1))?.attributes;
+  public find(): Promise<Passed | undefined> {
+    return readRecord<Passed & { version: 1 }>(this.store, this.key, 1);
   }
 
-  public record(attributes: Attributes): Promise<void> {
-    return writeRecord(this.store, this.key, { version: 1, attributes });
+  public record(passed: Passed): Promise<void> {
+    return writeRecord(this.store, this.key, { version: 1, ...passed });
   }
 }

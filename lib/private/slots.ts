@@ -3,6 +3,7 @@ import {
   CfnParameter,
   CfnResource,
   type IResolvable,
+  type IResolveContext,
   Reference,
   Stack,
   Token,
@@ -26,6 +27,12 @@ interface Slot {
   readonly isList: boolean;
 }
 
+interface Resolved {
+  readonly constants: JsonObject;
+  /** What only CloudFormation can fill. */
+  readonly tokens: JsonObject;
+}
+
 /** Takes the CDK's tokens out of a construct's settings, and leaves numbered slots in their place. */
 export class Slots {
   private readonly slots = new Map<IResolvable, Slot>();
@@ -33,14 +40,37 @@ export class Slots {
   /** The ids of slots that stand for a whole list or map. */
   public readonly structures = new Set<string>();
 
-  public constructor(private readonly owner: IConstruct) {}
+  private resolved?: Resolved;
+
+  public constructor(public readonly owner: IConstruct) {}
+
+  /** Every token that was taken out. */
+  public get all(): Slot[] {
+    return [...this.slots.values()];
+  }
 
   public extract<Value>(value: Value): Value {
     return this.visit(value) as Value;
   }
 
-  /** Call only at synth: lazy values must not be resolved before it. */
-  public resolve(): { constants: JsonObject; tokens: JsonObject } {
+  /** Call only at synth. While the CDK looks for references, all count as tokens, so that it sees them. */
+  public resolve({ preparing }: Pick<IResolveContext, 'preparing'> = { preparing: false }): Resolved {
+    this.resolved = preparing ? undefined : (this.resolved ?? this.resolveNow());
+    return this.resolved ?? { constants: {}, tokens: Object.fromEntries(this.all.map(({ id, token }) => [id, token])) };
+  }
+
+  /** Where the command line gets each slot's value. */
+  public sources(): Record<string, SlotSource> {
+    const { constants } = this.resolve();
+    return Object.fromEntries(
+      this.all.map((slot) => [
+        slot.id,
+        slot.id in constants ? { kind: 'constant', value: constants[slot.id] } : this.sourceOf(slot),
+      ]),
+    );
+  }
+
+  private resolveNow(): Resolved {
     const constants: JsonObject = {};
     const tokens: JsonObject = {};
     for (const { id, token } of this.slots.values()) {
@@ -62,17 +92,6 @@ export class Slots {
       else constants[id] = resolved;
     }
     return { constants, tokens };
-  }
-
-  /** Where the command line gets each slot's value. */
-  public sources(): Record<string, SlotSource> {
-    const { constants } = this.resolve();
-    return Object.fromEntries(
-      [...this.slots.values()].map((slot) => [
-        slot.id,
-        slot.id in constants ? { kind: 'constant', value: constants[slot.id] } : this.sourceOf(slot),
-      ]),
-    );
   }
 
   private visit(value: unknown): unknown {
@@ -142,7 +161,7 @@ export function isAnswer(token: IResolvable): boolean {
   return Reference.isReference(token) && isCompletion(token.target);
 }
 
-function isCompletion(target: IConstruct): boolean {
+export function isCompletion(target: IConstruct): boolean {
   return CfnResource.isCfnResource(target) && target.cfnResourceType === COMPLETION_RESOURCE_TYPE;
 }
 
@@ -164,6 +183,7 @@ function isPlain(value: object): boolean {
   return (Object.getPrototypeOf(value)?.constructor?.name ?? 'Object') === 'Object';
 }
 
-function pathOf(construct: IConstruct): string {
+/** A construct's path, without the ids that the CDK gives to its one resource. */
+export function pathOf(construct: IConstruct): string {
   return construct.node.path.replace(/(\/(Resource|Default))+$/, '');
 }

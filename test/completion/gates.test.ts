@@ -110,7 +110,7 @@ test('no answer fails too, and is told apart from a no', async () => {
 
 test.each([
   [NO, /^rejected \(advisory\): expected safe to be true/],
-  [fails(401), /^unanswered \(advisory\)$/],
+  [fails(401), /^unanswered \(advisory\): HTTP 401 from 127\.0\.0\.1:\d+: the key was refused/],
 ])('an advisory gate reports its verdict and stops nothing', async (reply, verdict) => {
   world.model.reply(reply);
   expect((await world.deploy({ ...gate, advisory: true })).outputs.ReviewVerdict).toMatch(verdict);
@@ -151,7 +151,7 @@ test('a waiver of an outage does not waive a later no, nor does that no block th
     (await world.deploy(gate)).reason,
   );
   const waived = { ...gate, waivers: [{ key, reason: 'Outage' }] };
-  expect((await world.deploy(waived)).outputs.ReviewVerdict).toBe('unanswered (waived: Outage)');
+  expect((await world.deploy(waived)).outputs.ReviewVerdict).toMatch(/^unanswered \(waived: Outage\): The secret/);
 
   world.cloud.aws.secrets.set('openai', { value: 'sk-1' });
   world.model.reply(NO);

@@ -125,7 +125,7 @@ describe('settings for a stack', () => {
     const stack = new Stack(shared.node.root, 'Shop');
     ChatCompletion.configure(stack, { encryptionKey, bucket: new Bucket(shared, 'Answers', { encryptionKey }) });
     add(stack, 'Review', { endpoint: ModelEndpoint.openAi({ apiKey: new Secret(shared, 'Key', { encryptionKey }) }) });
-    expect(statements(stack).filter((statement) => String(statement.Action).includes('kms:Decrypt'))).toHaveLength(2);
+    expect(statements(stack).filter((statement) => String(statement.Action).includes('kms:Decrypt'))).toHaveLength(3);
     expect(shared.dependencies).toEqual([]);
   });
 });
