@@ -87,6 +87,7 @@ function bundleCli(): Promise<unknown> {
     entryPoints: ['bin/cli.ts'],
     outdir: 'dist/cli',
     outExtension: { '.js': '.mjs' },
+    external: ['cdk-chat-completions/package.json'],
     format: 'esm',
     splitting: true,
     // Bundled CommonJS libraries still require Node's own modules.

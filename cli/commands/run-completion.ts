@@ -48,6 +48,7 @@ export async function runCompletionEntry(
 function errorOf({ error }: EntryReport, result: CompletionResult | undefined): TestCase['error'] {
   const { status, excuse } = result ? printable(result.verdict) : {};
   if (error) return { kind: status === 'rejected' ? 'failure' : 'error', message: error };
+  if (result?.standIn) return { kind: 'skipped', message: `a stand-in (${result.failure?.summary})` };
   return excuse === undefined ? undefined : { kind: 'skipped', message: `${status} (${excuse})` };
 }
 
@@ -77,19 +78,22 @@ function printable({ override, ...verdict }: Verdict): Verdict & { excuse?: stri
   return { ...verdict, excuse: describeOverride(override) };
 }
 
-function hiddenReport({ key, address, reused, verdict }: CompletionResult): EntryReport {
+function hiddenReport({ key, address, reused, verdict, standIn, failure }: CompletionResult): EntryReport {
   const json = {
     sensitive: true,
     key,
     address,
     reused,
+    standIn,
+    failure: failure?.summary,
     verdict: { status: verdict.status, excuse: describeOverride(verdict.override) },
   };
-  return { json, note: 'sensitive', text: 'Add --show-sensitive to print the answer.' };
+  const note = ['sensitive', standIn && 'a stand-in', failure?.summary].filter(Boolean).join('; ');
+  return { json, note, text: 'Add --show-sensitive to print the answer.' };
 }
 
 function reportOf({ gate }: CompletionSpec, result: CompletionResult, { sample }: RunFlags): EntryReport {
-  const { answer, reused, key, address, failure, bought, origin } = result;
+  const { answer, reused, key, address, failure, bought, origin, standIn } = result;
   const fallback = origin?.fallback?.model;
   const verdict = printable(result.verdict);
   const text = answer?.choices.map(choiceAsText).join('\n---\n');
@@ -98,10 +102,12 @@ function reportOf({ gate }: CompletionSpec, result: CompletionResult, { sample }
   const cost = bought?.usd === undefined ? '' : `, ${dollars(bought.usd)}`;
   const tokens = bought && `${bought.inputTokens} tokens in, ${bought.outputTokens} out${cost}`;
   const judged = gate && [verdict.status, verdict.excuse].filter(Boolean).join(', ');
-  const excused = verdict.excuse && (failure ? failure.summary : describeRejection(verdict));
+  const excused = (verdict.excuse || standIn) && (failure ? failure.summary : describeRejection(verdict));
+  const source = standIn && (standIn === 'previous' ? 'a stand-in, the previous answer' : 'a stand-in');
+  const how = { fallback, repairs: origin?.repairs, standIn, failure: failure?.summary };
   return {
-    json: { ...answer, key, address, reused, bought, fallback, repairs: origin?.repairs, verdict },
-    note: [reused ? 'reused' : (tokens ?? 'asked'), fallback && `from the fallback ${fallback}`, judged]
+    json: { ...answer, key, address, reused, bought, ...how, verdict },
+    note: [source ?? (reused ? 'reused' : (tokens ?? 'asked')), fallback && `from the fallback ${fallback}`, judged]
       .filter(Boolean)
       .join('; '),
     text: excused ? [text, `Let through: ${excused}`].filter(Boolean).join('\n') : text,

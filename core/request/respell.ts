@@ -20,8 +20,8 @@ const REPLACED = new Map([
  * Brings properties into the wire's spelling and types, and leaves out what is unset.
  * Unknown and clashing keys are added to `findings`; all else that is wrong is left for the schema.
  */
-export function respell(properties: JsonObject, findings: Finding[]): JsonObject {
-  return respellFields(properties, REQUEST, [], findings);
+export function respell(properties: JsonObject, findings: Finding[], outline: Outline = REQUEST): JsonObject {
+  return respellFields(properties, outline, [], findings);
 }
 
 /** Whether a top-level key is one of OpenAI's, in any spelling. */
