@@ -1,6 +1,7 @@
 export * from './attachment';
 export * from './budget';
 export * from './chat-completion';
+export * from './chat-completion-provider';
 export * from './chat-completions-properties';
 export * from './completion-action';
 export * from './completion-action-props';
@@ -17,5 +18,7 @@ export * from './infrastructure-options';
 export * from './job-group';
 export * from './job-input';
 export * from './model-endpoint';
+export * from './prompt-text';
 export * from './run-outputs';
+export * from './unanswered';
 export * from './savings';

@@ -233,6 +233,16 @@ export const COMMANDS: Definition[] = [
     examples: ['stop Shop Triage'],
     load: async () => (await import('./stop')).stop,
   },
+  {
+    usage: 'provider',
+    summary: 'write a provider for plain CloudFormation and SAM',
+    description:
+      'Write template.json and its code, ready for `sam deploy` or `aws cloudformation package`. ' +
+      'Once deployed, it serves the Custom::ChatCompletion resources of other stacks.',
+    options: [new Option('--out <dir>', 'the folder to write to').makeOptionMandatory()],
+    examples: ['provider --out provider'],
+    load: async () => (await import('./provider')).provider,
+  },
 ];
 
 function jobOptions(): Option[] {
