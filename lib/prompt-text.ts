@@ -40,7 +40,7 @@ function textAtEndOfSynth(constructs: IConstruct[], select: (subject: Subject) =
         );
       }
       if (preparing) return '';
-      const subject = new Subject(scope.node.root);
+      const subject = new Subject(stage);
       return subject.textOf(select(subject));
     },
   });

@@ -1,4 +1,4 @@
-import { CfnResource, Stage } from 'aws-cdk-lib';
+import { CfnResource } from 'aws-cdk-lib';
 import type { IConstruct } from 'constructs';
 import type { JsonObject } from '../../core/json';
 import { type Described, isMachinery, resourcesUnder, type Subject } from './subject';
@@ -16,7 +16,7 @@ const INCIDENTAL = ['Tags', 'Description'];
 /** The policies and trust under a scope, with the roles that it uses and the policies that are attached from outside it. */
 export function accessUnder(scope: IConstruct, subject: Subject): Described[] {
   const included = new Set(resourcesUnder(scope));
-  const outside = resourcesUnder(Stage.of(scope) ?? scope).filter(
+  const outside = resourcesUnder(subject.stage).filter(
     (resource) => !included.has(resource) && /(Policy|Permission|Addition)$/.test(resource.cfnResourceType),
   );
   const attachedTo = new Map<unknown, CfnResource[]>();

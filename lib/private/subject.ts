@@ -27,14 +27,14 @@ export function isMachinery(element: CfnElement): boolean {
   return element.cfnResourceType === 'AWS::CDK::Metadata' || element.node.id.endsWith('.NestedStackResource');
 }
 
-/** Renders an app's elements for a prompt. Use it only once references are resolved, and make a new one for each text. */
+/** Renders a stage's elements for a prompt. Use it only once references are resolved, and make a new one for each text. */
 export class Subject {
   private readonly constructs: IConstruct[];
   private readonly byLogicalId = new Map<Stack, Map<string, CfnElement>>();
   private readonly described = new Map<CfnElement, Described>();
 
-  public constructor(app: IConstruct) {
-    this.constructs = app.node.findAll();
+  public constructor(public readonly stage: IConstruct) {
+    this.constructs = stage.node.findAll();
   }
 
   public describe(element: CfnElement): Described {
@@ -125,7 +125,7 @@ export class Subject {
       OutputName
         ? stack.stackName === StackName && stack.resolve(logicalId) === OutputName
         : exportName !== undefined && stack.resolve(exportName) === imported;
-    // Stages may repeat a stack's name, and then the name says more than a guess would.
+    // Stages inside this one may repeat a stack's name, and then the name says more than a guess would.
     const [output, another] = this.constructs.filter((each) => each instanceof CfnOutput).filter(isMeant);
     return another ? undefined : output;
   }
