@@ -70,6 +70,12 @@ export function describeShop(folder) {
       ]);
     });
 
+    test('gives a resource as text, with a name for its reference', () => {
+      expect(requests.map(promptOf)).toContainEqual(
+        expect.stringMatching(/"Name":"Shop\/Reason".*"Value":"\$\{Shop\/Review\.FieldReason\w+\}"/),
+      );
+    });
+
     test('hands a field to another resource, and has a state machine for the job', () => {
       const template = Template.fromString(readFileSync(join(assembly, 'Shop.template.json'), 'utf8'));
       const [parameter] = Object.values(template.findResources('AWS::SSM::Parameter'));

@@ -43,7 +43,17 @@ func main() {
 		Expect: &[]chat.Expectation{chat.Expectation_FieldEquals(jsii.String("breaks"), false)},
 	})
 	reason := review.Field(jsii.String("reason"))
-	awsssm.NewStringParameter(stack, jsii.String("Reason"), &awsssm.StringParameterProps{StringValue: reason})
+	parameter := awsssm.NewStringParameter(stack, jsii.String("Reason"), &awsssm.StringParameterProps{StringValue: reason})
+
+	subject := *chat.PromptText_TemplateOf(parameter) + *chat.PromptText_IamOf(stack)
+	chat.NewChatCompletion(stack, jsii.String("Subject"), &chat.ChatCompletionProps{
+		Endpoint: endpoint,
+		Properties: &map[string]any{
+			"Model":    "gpt-4o-mini",
+			"Messages": []map[string]any{{"role": "user", "content": subject}},
+		},
+		WhenUnanswered: chat.Unanswered_KeepPrevious(jsii.String("None yet")),
+	})
 
 	chat.NewChatCompletion(stack, jsii.String("Typed"), &chat.ChatCompletionProps{
 		Endpoint: endpoint,

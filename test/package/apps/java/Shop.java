@@ -33,7 +33,14 @@ public class Shop {
             "ResponseFormat", Map.of("type", "json_schema", "json_schema", Map.of("name", "verdict", "schema", schema))))
         .expect(List.of(Expectation.fieldEquals("breaks", false)))
         .build();
-    StringParameter.Builder.create(stack, "Reason").stringValue(review.field("reason")).build();
+    var parameter = StringParameter.Builder.create(stack, "Reason").stringValue(review.field("reason")).build();
+
+    var subject = PromptText.templateOf(parameter) + PromptText.iamOf(stack);
+    ChatCompletion.Builder.create(stack, "Subject")
+        .endpoint(endpoint)
+        .properties(Map.of("Model", "gpt-4o-mini", "Messages", List.of(Map.of("role", "user", "content", subject))))
+        .whenUnanswered(Unanswered.keepPrevious("None yet"))
+        .build();
 
     var nullable = """
         {"type": "object", "properties": {"team": {"enum": ["shop", null], "default": null}}}""";

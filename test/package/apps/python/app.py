@@ -13,7 +13,9 @@ from cdk_chat_completions import (
     Expectation,
     ModelEndpoint,
     NamedSchema,
+    PromptText,
     ResponseFormat,
+    Unanswered,
 )
 
 app = App()
@@ -40,7 +42,18 @@ review = ChatCompletion(
     },
     expect=[Expectation.field_equals("breaks", False)],
 )
-StringParameter(stack, "Reason", string_value=review.field("reason"))
+parameter = StringParameter(stack, "Reason", string_value=review.field("reason"))
+
+ChatCompletion(
+    stack,
+    "Subject",
+    endpoint=endpoint,
+    properties={
+        "Model": "gpt-4o-mini",
+        "Messages": [{"role": "user", "content": PromptText.template_of(parameter) + PromptText.iam_of(stack)}],
+    },
+    when_unanswered=Unanswered.keep_previous("None yet"),
+)
 
 nullable = json.dumps({"type": "object", "properties": {"team": {"enum": ["shop", None], "default": None}}})
 ChatCompletion(

@@ -9,6 +9,8 @@ import {
   Dataset,
   Expectation,
   ModelEndpoint,
+  PromptText,
+  Unanswered,
 } from 'cdk-chat-completions';
 
 const stack = new Stack(new App(), 'Shop');
@@ -32,7 +34,16 @@ const review = new ChatCompletion(stack, 'Review', {
   },
   expect: [Expectation.fieldEquals('breaks', false)],
 });
-new StringParameter(stack, 'Reason', { stringValue: review.field('reason') });
+const parameter = new StringParameter(stack, 'Reason', { stringValue: review.field('reason') });
+
+new ChatCompletion(stack, 'Subject', {
+  endpoint,
+  properties: {
+    Model: 'gpt-4o-mini',
+    Messages: [{ role: 'user', content: PromptText.templateOf(parameter) + PromptText.iamOf(stack) }],
+  },
+  whenUnanswered: Unanswered.keepPrevious('None yet'),
+});
 
 const nullable = { type: 'object', properties: { team: { enum: ['shop', null], default: null } } };
 new ChatCompletion(stack, 'Typed', {
