@@ -1,41 +1,36 @@
 // The decisions alone, on simulated rows.
 
 import { decide, firstSample } from '../../core/engine/savings/decide';
-import { resultsOf, trialName } from '../../core/engine/savings/ways';
+import { evidenceFor } from '../../core/engine/savings/ways';
 import { mostAmong } from '../../core/gates/statistics';
 import { seededRandom } from '../support/random';
 
 const ROWS = 4000;
 const PROMISED = { agreement: 0.95, population: ROWS, requests: ROWS };
-const [PACKED, CHEAPER] = [{ size: 16 }, { size: 1, isCheaper: true as const }];
+const PACKED = { size: 2 };
+const CHEAPER = { size: 1, isCheaper: true as const };
 
 /** Draws samples until there is a verdict. Returns the share of all rows that then has its plain answer, and the bill. */
-function simulate(seed, trials, resultOf) {
+function simulate(seed, trial, resultOf) {
   const random = seededRandom(Math.imul(seed, 2654435761));
-  const rows = Array.from({ length: ROWS }, () => ({
-    cost: 1,
-    trials: Object.fromEntries(trials.map((trial) => [trialName(trial), resultOf(random, trial)])),
-  }));
+  const rows = Array.from({ length: ROWS }, () => ({ cost: 1, trials: [{ ...trial, ...resultOf(random) }] }));
   const samples: any[] = [];
-  let next: any = firstSample(
-    PROMISED,
-    trials.map((trial) => ({ trial, cost: 0.1 })),
-  );
+  let next: any = firstSample(ROWS, [{ trial, cost: 0.1 }]);
   let bill = 0;
   for (; next.trials; next = decide(PROMISED, samples)) {
     samples.push({ ...next, results: rows.splice(0, next.rows) });
-    bill += next.rows * (1 + 0.1 * next.trials.length);
+    bill += next.rows * 1.1;
   }
-  const { misses = 0, cost = 1 } =
-    resultsOf(samples.at(-1).trials, rows).find(({ way }) => JSON.stringify(way) === JSON.stringify(next.way)) ?? {};
+  const isChosen = ({ way }) => way.cheaper?.minConfidence === next.way.cheaper?.minConfidence;
+  const { misses = 0, cost = 1 } = (next.way && evidenceFor([trial], rows).ways.find(isChosen)) ?? {};
   return { ...next, achieved: 1 - misses / ROWS, bill: (bill + cost * rows.length) / ROWS };
 }
 
 const seeds = (count) => Array.from({ length: count }, (_, seed) => seed + 1);
-const missing = (rate) => (random) => ({ agrees: random() >= rate, confidence: 0, cost: 0.1 });
+const missing = (rate) => (random) => ({ miss: Number(random() < rate), confidence: 0, cost: 0.1 });
 
 test.each([0.055, 0.06, 0.065])('a way that misses %d of the rows falls short in at most 5% of 200 runs', (rate) => {
-  const runs = seeds(200).map((seed) => simulate(seed, [PACKED], missing(rate)));
+  const runs = seeds(200).map((seed) => simulate(seed, PACKED, missing(rate)));
   expect(runs.filter(({ achieved }) => achieved < 0.95).length).toBeLessThanOrEqual(10);
   expect(Math.max(...runs.map(({ bill }) => bill))).toBeLessThan(1.05);
 });
@@ -43,9 +38,9 @@ test.each([0.055, 0.06, 0.065])('a way that misses %d of the rows falls short in
 test('so does the best of many thresholds, some of which lie just under the target', () => {
   const calibrated = (random) => {
     const confidence = random() ** 0.2;
-    return { agrees: random() < confidence, confidence, cost: 0.1 };
+    return { miss: Number(random() >= confidence), confidence, cost: 0.1 };
   };
-  const runs = seeds(200).map((seed) => simulate(seed, [CHEAPER], calibrated));
+  const runs = seeds(200).map((seed) => simulate(seed, CHEAPER, calibrated));
   expect(runs.filter(({ achieved }) => achieved < 0.95).length).toBeLessThanOrEqual(10);
   expect(runs.filter(({ achieved, bound = 1 }) => achieved < bound).length).toBeLessThanOrEqual(10);
   expect(runs.filter(({ way }) => way).length).toBeGreaterThan(150);
@@ -53,9 +48,9 @@ test('so does the best of many thresholds, some of which lie just under the targ
 
 test('a way that is clearly good is taken, and one that is clearly bad is given up after the first sample', () => {
   for (const seed of seeds(20)) {
-    expect(simulate(seed, [PACKED], missing(0.002)).way).toEqual({ size: 16 });
-    expect(simulate(seed, [PACKED], missing(0.4))).toMatchObject({
-      reason: expect.stringMatching(/agreed on \d+ of 64 sampled rows/),
+    expect(simulate(seed, PACKED, missing(0.002)).way).toEqual(PACKED);
+    expect(simulate(seed, PACKED, missing(0.4))).toMatchObject({
+      reason: expect.stringMatching(/agreed on \d+ of 96 sampled rows/),
     });
   }
 });

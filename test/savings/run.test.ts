@@ -48,7 +48,7 @@ test('the cheaper model keeps the rows of which it is sure, the rest go up in pa
   expect(engine.store.under('savings/')).toEqual([]);
 });
 
-test('a file whose last tenth goes wrong in packs is asked plainly', async () => {
+test('a file whose last fifth goes wrong in packs is asked plainly', async () => {
   engine.reply = (request) => outcomeOf(request, (row) => ({ isWrong: row >= 0.8 * ROWS && !isPlain(request) }));
   const { savings, usd } = await run(PACK);
   expect(savings).toMatchObject({ packed: 0, reason: expect.stringContaining('sampled rows') });
@@ -113,7 +113,7 @@ test('a cheaper model with no logprobs is used for all rows or for none', async 
   engine.reply = replyBy(() => ({}));
   const cheaperOnly = { ...BOTH, pack: false };
   expect((await run(cheaperOnly)).savings.way).toEqual({ size: 1, cheaper: { size: 1, minConfidence: 0 } });
-  expect(requests().filter(({ logprobs }) => logprobs)).toHaveLength(32);
+  expect(requests().filter(({ logprobs }) => logprobs)).toHaveLength(96);
   engine.reply = replyBy(usualJudge);
   expect((await run(cheaperOnly, { revision: '2' })).savings).toMatchObject({ cheaper: 0 });
 });
@@ -130,9 +130,9 @@ test('a small run makes no trial, and says why', async () => {
 });
 
 test('a run that its budget stops goes on in the same way, and buys no answer twice', async () => {
-  const first = await run(PACK, { budget: { usd: 0.6 } }, tickets(6000));
+  const first = await run(PACK, { budget: { usd: 1 } }, tickets(6000));
   expect(first).toMatchObject({ status: 'over_budget', savings: { way: expect.anything() } });
-  expect(first.usd).toBeLessThanOrEqual(0.6);
+  expect(first.usd).toBeLessThanOrEqual(1);
   engine.calls = [];
   const second = await run(PACK, {}, tickets(6000));
   expect(second).toMatchObject({ status: 'succeeded', reused: first.succeeded, savings: { way: first.savings.way } });

@@ -11,13 +11,13 @@ export function savingsRange(
   { toBuy, cost }: Pick<Estimate, 'toBuy' | 'cost'>,
 ): Estimate['savings'] {
   if (!spec.savings || toBuy === 0) return undefined;
-  const { agreement } = spec.savings;
   const plainUsd = (spec.batchApi ? cost.batch : cost).likelyUsd;
-  const needed = fewestRows(agreement);
+  const needed = fewestRows(spec.savings.agreement);
   const candidates = toBuy < needed ? [] : candidatesFor(spec, calls);
-  if (candidates.length === 0) return { lowUsd: plainUsd, highUsd: plainUsd, fewestRows: needed };
+  const sample = candidates.length > 0 && firstSample(toBuy, candidates);
+  if (!sample) return { lowUsd: plainUsd, highUsd: plainUsd, fewestRows: needed };
   // A second sample is at least as large as the first.
-  const sampled = (2 * firstSample({ agreement, population: toBuy, requests: toBuy }, candidates).rows) / toBuy;
+  const sampled = (2 * sample.rows) / toBuy;
   const cheapest = Math.min(...candidates.map((candidate) => candidate.cost));
   return { lowUsd: plainUsd * (sampled + cheapest), highUsd: plainUsd * (1 + MAX_TRIAL_SHARE), fewestRows: needed };
 }

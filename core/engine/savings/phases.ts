@@ -54,9 +54,15 @@ export async function beginSavings(
     ];
     return follow(prepared, { reason: reasons.filter(Boolean).join(', and '), sampled: 0 });
   }
+  const sample = firstSample(counts.requests, candidates);
+  if (!sample)
+    return follow(prepared, {
+      reason: `the cheap ways save too little to repay a sample of ${counts.requests} rows`,
+      sampled: 0,
+    });
   progress.order = order;
   progress.hasLogprobs = takesLogprobs(prepared, calls[0] as Call);
-  progress.samples.push(firstSample({ agreement: spec.agreement, ...counts }, candidates));
+  progress.samples.push(sample);
 }
 
 /** Goes on from a phase whose work is done. Returns false after the last. */
@@ -74,7 +80,7 @@ async function endSample(files: RunFiles, prepared: PreparedRun, attempt: number
   const progress = prepared.savings as SavingsProgress;
   const { agreement } = prepared.spec.savings as SavingsSpec;
   const { samples, hasLogprobs, cheaperFailure } = await readSamples(files, prepared, attempt);
-  progress.hasLogprobs = hasLogprobs;
+  progress.hasLogprobs &&= hasLogprobs;
   const next = decide({ agreement, ...progress }, samples);
   if ('trials' in next) {
     progress.samples.push(next);
@@ -87,7 +93,11 @@ async function endSample(files: RunFiles, prepared: PreparedRun, attempt: number
     plainUsd: isPriced(prepared) ? rows.reduce((sum, { cost }) => sum + cost, 0) / rows.length : undefined,
     cheaperFailure: cheaperFailure?.summary,
   };
-  await writeRecord<DecisionRecord>(files.store, decisionKey(prepared), { version: 1, decision, hasLogprobs });
+  await writeRecord<DecisionRecord>(files.store, decisionKey(prepared), {
+    version: 1,
+    decision,
+    hasLogprobs: progress.hasLogprobs,
+  });
   follow(prepared, decision);
 }
 

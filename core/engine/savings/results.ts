@@ -10,7 +10,7 @@ import type { Sample, SavingsProgress } from '../../storage/records/savings';
 import { type RunFiles, STORE_CONCURRENCY } from '../../storage/run-files';
 import type { EndedSample } from './decide';
 import { sampledRows, trialId } from './sample';
-import { type SampledRow, type TrialResult, trialName } from './ways';
+import type { SampledRow, TrialResult } from './ways';
 
 export interface SampleResults {
   readonly samples: EndedSample[];
@@ -30,7 +30,7 @@ export async function readSamples(files: RunFiles, prepared: PreparedRun, attemp
       (sum, { bill }) => sum + (!bill ? 0 : inDollars ? (bill.usd ?? 0) : bill.inputTokens + bill.outputTokens),
       0,
     );
-  const cheaperEnds: FailedTry[] = [];
+  const cheaperEnds: Pick<FailedTry, 'failure' | 'confidence'>[] = [];
 
   const readChunk = async (chunk: number): Promise<SampledRow[][]> => {
     const sampled = samples.map((_, index) => sampledRows(prepared, index, chunk));
@@ -48,15 +48,16 @@ export async function readSamples(files: RunFiles, prepared: PreparedRun, attemp
     const resultOf = (row: number, index: number): SampledRow => {
       const [answer] = answers[row] ?? [];
       const plain = answer?.parse() && judged(answer.reply);
-      const trials: Record<string, TrialResult> = {};
-      for (const trial of (samples[index] as Sample).trials) {
+      const trials = (samples[index] as Sample).trials.map((trial): TrialResult => {
         const calls = triesOf(row, trialId(index, trial));
-        const end = calls.find(({ next }) => !next);
-        if (end && trial.isCheaper) cheaperEnds.push({ ...end, reply: undefined });
-        // A trial whose end is lost must not count for the way.
-        const agrees = end ? (end.reply === undefined ? undefined : judged(end.reply) === plain) : false;
-        trials[trialName(trial)] = { agrees, confidence: end ? (end.confidence ?? 0) : 1, cost: costOf(calls) };
-      }
+        const [end, cost] = [calls.find(({ next }) => !next), costOf(calls)];
+        // A trial whose end is lost counts against the way.
+        if (!end) return { ...trial, miss: 1, confidence: 1, cost };
+        const { reply, failure, confidence } = end;
+        if (trial.isCheaper) cheaperEnds.push({ failure, confidence });
+        const miss = failure.code === 'not_kept' ? Number(judged(reply as string) !== plain) : undefined;
+        return { ...trial, miss, confidence: confidence ?? 0, cost };
+      });
       return { cost: costOf([...triesOf(row), answer ?? {}]), trials };
     };
     return sampled.map((rows, index) => rows.map((row) => resultOf(row, index)));

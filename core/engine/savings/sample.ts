@@ -1,7 +1,6 @@
 import type { OpenRow } from '../../storage/lines';
 import type { PreparedRun } from '../../storage/records/prepared';
 import type { Sample, SavingsProgress, Trial } from '../../storage/records/savings';
-import { trialName } from './ways';
 
 /** The sample that is being asked, if one is. */
 export function openSample({ savings }: PreparedRun): Sample | undefined {
@@ -20,8 +19,8 @@ export function sampledRows({ savings, chunks }: PreparedRun, sample: number, ch
 }
 
 /** Names a trial's lines among its row's, where each sample has its own. */
-export function trialId(sample: number, trial: Trial): string {
-  return `${sample} ${trialName(trial)}`;
+export function trialId(sample: number, { size, isCheaper }: Trial): string {
+  return `${sample} ${isCheaper ? 'cheaper' : 'packed'} ${size}`;
 }
 
 export function trialOf({ savings }: PreparedRun, { trial: id }: OpenRow): Trial | undefined {

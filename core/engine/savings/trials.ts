@@ -5,8 +5,9 @@ import type { Trial } from '../../storage/records/savings';
 import type { Call } from '../tasks/task';
 import { packedCall } from '../work/pack-task';
 
-const PACK_SIZES = [2, 4, 8, 16, 32];
-export const LARGEST_PACK = Math.max(...PACK_SIZES);
+export const LARGEST_PACK = 32;
+/** What the first sample tries. It judges other sizes by these. */
+const FIRST_SIZES = [1, 8, LARGEST_PACK];
 /** A larger pack is worth a trial only if it is this much cheaper, for each row, than the last. */
 const MIN_GAIN = 0.1;
 const BYTES_PER_TOKEN = 4;
@@ -40,7 +41,7 @@ export function candidatesFor(spec: RunSpec, calls: Call[]): Candidate[] {
 
   const candidates: Candidate[] = [];
   let last = Number.POSITIVE_INFINITY;
-  for (const size of [1, ...(pack ? PACK_SIZES : [])]) {
+  for (const size of pack ? FIRST_SIZES : [1]) {
     const members = Array.from({ length: size }, (_, index) => calls[index % calls.length] as Call);
     const shareAt = (price: Price): number => costOf(price, [packedCall(members)], size) / costOf(own, members, size);
     if (shareAt(own) > (1 - MIN_GAIN) * last) continue;
