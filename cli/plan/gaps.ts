@@ -1,5 +1,6 @@
 import type { AnswerSettings } from '../../core/contracts/answer-settings';
 import type { Entry, SlotSource } from '../../core/contracts/assembly';
+import type { JobSpec } from '../../core/contracts/job';
 import { slotsIn } from '../../core/contracts/slots';
 import type { Estimate } from '../../core/engine/estimate/estimate';
 import { UNKNOWN, UNKNOWN_COST } from '../../core/engine/estimate/estimate';
@@ -87,6 +88,10 @@ function whatIsPriced(entry: Entry): unknown {
     ...settings,
     fallbacks: settings.fallbacks?.map((fallback) => ({ ...fallback, endpoint: addressOf(fallback.endpoint) })),
   });
-  const spec = entry.kind === 'job' ? { ...entry.spec, run: withAddresses(entry.spec.run) } : withAddresses(entry.spec);
+  const ofJob = ({ savings, ...run }: JobSpec['run']): object => ({
+    ...withAddresses(run),
+    savings: savings && { ...savings, cheaper: { ...savings.cheaper, endpoint: addressOf(savings.cheaper?.endpoint) } },
+  });
+  const spec = entry.kind === 'job' ? { ...entry.spec, run: ofJob(entry.spec.run) } : withAddresses(entry.spec);
   return { ...spec, endpoint: addressOf(entry.spec.endpoint), gate: undefined };
 }

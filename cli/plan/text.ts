@@ -3,6 +3,7 @@ import { capped, type Forecast } from '../../core/engine/estimate/forecast';
 import { shorten } from '../../core/json';
 import { describeBudget, dollars } from '../../core/providers/prices/spend';
 import { labelled } from '../runs/summary-text';
+import { savingsText } from '../savings';
 import { duration, number } from '../terminal';
 
 const MAX_MESSAGE_LENGTH = 600;
@@ -30,6 +31,7 @@ export function forecastText(forecast: Forecast): string {
       : countText(requests),
     Tokens: `${countText(inputTokens)} in${rough}, ${countText(outputTokens)} out`,
     Cost: dollarsText(forecast),
+    Savings: forecast.savings && savingsText(forecast.savings),
     Batch: toBuy > 0 && isKnown(batch.likelyUsd) ? dollarsText(batch) : undefined,
     Budget: budget && [describeBudget(budget), budget.covers && COVERAGE[budget.covers]].filter(Boolean).join(' '),
     Monthly:
