@@ -14,8 +14,10 @@ export function openDataset(path: string, flags: ReadFlags, isCopy = false): Pro
   return localDataset(path, { ...datasetOptionsOf(flags), spellOption: spellAsFlag, attachmentRoot, isCopy });
 }
 
-export function rowChoiceOf({ first, random, seed }: RowFlags): Pick<RunSpec, 'firstRows' | 'sample'> {
+export function rowChoiceOf(flags: RowFlags): Pick<RunSpec, 'where' | 'groupBy' | 'firstRows' | 'sample'> {
+  const { where, groupBy, first, random, seed } = flags;
   if (random === undefined && seed !== undefined)
     throw new UserError("--seed picks a sample of rows; add --random N, or set the model's Seed in the properties");
-  return { firstRows: first, sample: random === undefined ? undefined : { rows: random, seed: seed ?? 0 } };
+  const sample = random === undefined ? undefined : { rows: random, seed: seed ?? 0 };
+  return { where, groupBy, firstRows: first, sample };
 }

@@ -15,7 +15,7 @@ export function withVariableFiles<Flags extends Pick<RowFlags, 'var' | 'varFile'
 
 /** The extension decides, so that a text which happens to be JSON stays text. */
 function valueIn(path: string): unknown {
-  const text = readText(path);
+  const text = readText(path, '--var-file');
   const parsed = (json: string, place: string): unknown => {
     const value = parseJson(json);
     if (value !== undefined) return value;
@@ -28,12 +28,12 @@ function valueIn(path: string): unknown {
   return text.split('\n').flatMap((line, index) => (line.trim() ? [parsed(line, `${path}, line ${index + 1}`)] : []));
 }
 
-function readText(path: string): string {
+export function readText(path: string, flag: string): string {
   if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > LIMITS.rowBytes)
-    throw new UserError(`${path} is over ${sizeInWords(LIMITS.rowBytes)}, which no prompt holds; shorten it`);
+    throw new UserError(`${path} is over ${sizeInWords(LIMITS.rowBytes)}, which is the limit for ${flag}; shorten it`);
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
   } catch (cause) {
-    throw new UserError(`--var-file: ${path} cannot be read as UTF-8 text (${messageOf(cause)})`, { cause });
+    throw new UserError(`${flag}: ${path} cannot be read as UTF-8 text (${messageOf(cause)})`, { cause });
   }
 }

@@ -1,6 +1,7 @@
 import { Duration } from 'aws-cdk-lib';
 import * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
 import * as events from 'aws-cdk-lib/aws-events';
+import type * as glue from 'aws-cdk-lib/aws-glue';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type * as s3 from 'aws-cdk-lib/aws-s3';
 import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
@@ -10,10 +11,12 @@ import { EVENT_TYPES } from '../core/contracts/job';
 import type { MetricName } from '../core/contracts/metrics';
 import { checkVariableNames } from '../core/contracts/variables';
 import { JOB_KEYS } from '../core/storage/layout';
+import type { GlueTableOptions } from './glue-table';
 import type { IResultsSource } from './job-input';
 import { allow, grantPrefix } from './private/grants';
 import { definitionOf } from './private/job/definition';
 import { eventsOf, memberName } from './private/job/events';
+import { glueTableOf } from './private/job/glue-table';
 import { metricOf } from './private/job/metrics';
 import { executionsOf } from './private/job/state-machine';
 import { withConstructPath } from './private/validation';
@@ -27,7 +30,7 @@ export interface RunOptions {
   readonly variables?: Record<string, any>;
 
   /**
-   * Another object or prefix under the dataset's prefix.
+   * Another object or prefix under the dataset's prefix, as a key or an s3:// address.
    * @default - the dataset's own key
    */
   readonly key?: string;
@@ -118,6 +121,11 @@ export abstract class CompletionJobBase extends Construct implements ICompletion
       associateWithParent: true,
       input: sfn.TaskInput.fromObject({ job: memberName(this), variables, key }),
     });
+  }
+
+  /** Declares a typed table over the results of all runs, partitioned by `day`, which Athena reads with no crawler. */
+  public addGlueTable(options: GlueTableOptions): glue.CfnTable {
+    return withConstructPath(this, () => glueTableOf(this, options));
   }
 
   public onSucceeded(id: string, options: events.OnEventOptions = {}): events.Rule {

@@ -246,7 +246,7 @@ export interface JobResultOptions {
   readonly resultFormat?: ResultFormat;
 
   /**
-   * Where a job with no dataset sends its answer.
+   * Where each answer is sent, once the run has ended.
    * @default - nowhere but its results
    */
   readonly deliverTo?: Delivery[];

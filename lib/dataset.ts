@@ -9,6 +9,8 @@ import { type DatasetSpec, folderOf } from '../core/contracts/job';
 import { PLACEHOLDER } from '../core/contracts/templates';
 import { checkDatasetOptions, datasetOptionsOf } from '../core/datasets/options';
 import { UserError } from '../core/errors';
+import { JOB_KEYS } from '../core/storage/layout';
+import type { IResultsSource } from './job-input';
 import { fixedPrefixOf, grantPrefix } from './private/grants';
 import { grantReadAsset } from './private/json-asset';
 
@@ -32,8 +34,24 @@ export enum DatasetFormat {
   DOCUMENTS = 'documents',
 }
 
+/** Which of a dataset's rows a job asks about, and whether one by one. */
+export interface RowOptions {
+  /**
+   * A Liquid condition over a row's columns and the run's variables, such as `urgency >= 3 and team != "spam"`.
+   * @default - every row
+   */
+  readonly where?: string;
+
+  /**
+   * Makes one row of those that have the same values in these columns. It has those columns, which the results carry,
+   * and its members in `rows`, in the order of the input.
+   * @default - no groups
+   */
+  readonly groupBy?: string[];
+}
+
 /** Options of a dataset. */
-export interface DatasetOptions {
+export interface DatasetOptions extends RowOptions {
   /**
    * How the files are read.
    * @default - by the files' extensions
@@ -100,8 +118,18 @@ export class Dataset {
     return new Dataset({ pipeline: true }, options);
   }
 
+  /**
+   * The answered rows of one run of another job: the run that started this one by `runAfter`, or else the latest.
+   *
+   * A row has `id`, `content`, the fields of the answer's schema, and the columns that the other job carries.
+   */
+  public static fromResultsOf(job: IResultsSource, options: RowOptions = {}): Dataset {
+    return new Dataset({ job }, { where: options.where, groupBy: options.groupBy });
+  }
+
   /** @internal */
   public readonly _source:
+    | { readonly job: IResultsSource }
     | { readonly bucket: s3.IBucket; readonly key: string }
     | { readonly path: string }
     | { readonly pipeline: true };
@@ -115,7 +143,8 @@ export class Dataset {
 
   /** @internal */
   public _bind(scope: Construct, reader: iam.IGrantable, attaches: boolean): DatasetSpec {
-    const options = datasetOptionsOf(this._options);
+    const { where, groupBy } = this._options;
+    const options = { ...datasetOptionsOf(this._options), where, groupBy };
     const known = Object.entries(options).filter(([, value]) => !Token.isUnresolved(value));
     checkDatasetOptions(Object.fromEntries(known));
     const { attachmentRoot: root } = this._options;
@@ -123,6 +152,12 @@ export class Dataset {
       throw new UserError(
         "attachmentRoot is a prefix in the dataset's bucket; use Dataset.fromBucket, and write it like photos/",
       );
+    if ('job' in this._source) {
+      const { job } = this._source;
+      job.grantReadResults(reader);
+      const key = job.prefix + JOB_KEYS.results;
+      return { bucket: job.bucket.bucketName, key, prefix: key, ...options, resultsOf: job.prefix };
+    }
     if ('pipeline' in this._source) return { bucket: '', key: '', prefix: '', ...options, fromPipeline: true };
     if ('bucket' in this._source) {
       const { bucket, key } = this._source;

@@ -1,9 +1,11 @@
 import { Stack, Token } from 'aws-cdk-lib';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type * as sns from 'aws-cdk-lib/aws-sns';
+import type * as sqs from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
-import type { DeliverySpec } from '../core/contracts/job';
+import { DEFAULT_MAX_MESSAGES, type DeliverySpec } from '../core/contracts/delivery';
 import { allow } from './private/grants';
+import { wholeNumberInRange } from './private/validation';
 
 /** What part of an answer is delivered. */
 export interface DeliveryOptions {
@@ -14,10 +16,32 @@ export interface DeliveryOptions {
   readonly field?: string;
 }
 
-/** How an answer is published to a topic. */
-export interface TopicDeliveryOptions extends DeliveryOptions {
+/** Which rows are delivered. */
+export interface RowDeliveryOptions {
   /**
-   * The subject, as a template over the run's variables. It is put on one line and kept under 100 characters.
+   * A Liquid condition over the row's result and the run's variables, such as `urgency >= 3`.
+   * @default - every answered row that met its expectations
+   */
+  readonly where?: string;
+
+  /**
+   * Leave out the rows whose answers were reused, unless the run that bought them failed to deliver them.
+   * @default false
+   */
+  readonly onlyNew?: boolean;
+
+  /**
+   * The most messages that a run and its resumes send. A run that has more sends this many, and fails.
+   * @default - 100 for a topic, and no limit for a queue
+   */
+  readonly maxMessages?: number;
+}
+
+/** How answers are published to a topic. */
+export interface TopicDeliveryOptions extends DeliveryOptions, RowDeliveryOptions {
+  /**
+   * The subject, as a template over the row's result and the run's variables. It is put on one line and kept under
+   * 100 characters.
    * @default - none
    */
   readonly subject?: string;
@@ -29,14 +53,24 @@ export interface TopicDeliveryOptions extends DeliveryOptions {
   readonly forSlack?: boolean;
 }
 
-/** Where a job with no dataset sends its answer, once that has met its expectations. */
+/** Where a job sends each answer that has met its expectations. A message arrives at least once. */
 export class Delivery {
-  /** Publishes the answer to an SNS topic. */
+  /** Publishes the text of each answer to an SNS topic, standard or FIFO. */
   public static toTopic(topic: sns.ITopic, options: TopicDeliveryOptions = {}): Delivery {
-    return new Delivery({ kind: 'topic', arn: topic.topicArn, ...options }, (_, sender) => topic.grantPublish(sender));
+    const { maxMessages = DEFAULT_MAX_MESSAGES } = options;
+    return new Delivery({ kind: 'topic', arn: topic.topicArn, ...options, maxMessages }, (_, sender) =>
+      topic.grantPublish(sender),
+    );
   }
 
-  /** Writes the answer, of up to 8 KB, to the SSM parameter of this name. The first run creates it. */
+  /** Sends each row's result to an SQS queue, standard or FIFO, as the JSON `{ id, job, run, row }`. */
+  public static toQueue(queue: sqs.IQueue, options: RowDeliveryOptions = {}): Delivery {
+    return new Delivery({ kind: 'queue', arn: queue.queueArn, url: queue.queueUrl, ...options }, (_, sender) =>
+      queue.grantSendMessages(sender),
+    );
+  }
+
+  /** Writes the answer of a job with no dataset, of up to 8 KB, to the SSM parameter of this name. The first run creates it. */
   public static toParameter(parameterName: string, options: DeliveryOptions = {}): Delivery {
     return new Delivery({ kind: 'parameter', name: parameterName, ...options }, (scope, sender) => {
       const arn = Stack.of(scope).formatArn({ service: 'ssm', resource: 'parameter' });
@@ -55,6 +89,7 @@ export class Delivery {
 
   /** @internal */
   public _bind(scope: Construct, sender: iam.IGrantable): DeliverySpec {
+    wholeNumberInRange('maxMessages', this.spec.maxMessages, 1, Number.MAX_SAFE_INTEGER);
     this.grant(scope, sender);
     return this.spec;
   }

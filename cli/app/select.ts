@@ -1,8 +1,10 @@
 import type { Entry } from '../../core/contracts/assembly';
 import { UserError } from '../../core/errors';
+import type { JsonObject } from '../../core/json';
+import { earlierJobs } from './chain';
 
 /** The entries under a construct path, with those that they wait for, each after what it waits for. */
-export function select(entries: Entry[], path: string | undefined): Entry[] {
+export function select(entries: Entry[], path: string | undefined, waitsFor = prerequisitesOf): Entry[] {
   const wanted = path === undefined ? entries : entries.filter((entry) => isUnder(entry.path, path));
   if (wanted.length === 0) {
     throw new UserError(
@@ -18,7 +20,7 @@ export function select(entries: Entry[], path: string | undefined): Entry[] {
   const visit = (entry: Entry, waiting: Entry[]): void => {
     if (waiting.includes(entry)) throw new UserError(`${entry.path} waits for itself; remove a guard or a reference`);
     if (ordered.has(entry)) return;
-    for (const earlier of prerequisitesOf(entry, entries)) visit(earlier, [...waiting, entry]);
+    for (const earlier of waitsFor(entry, entries)) visit(earlier, [...waiting, entry]);
     ordered.add(entry);
   };
   for (const entry of wanted) visit(entry, []);
@@ -33,6 +35,11 @@ export function prerequisitesOf(entry: Entry, entries: Entry[]): Entry[] {
       other.kind === 'completion' &&
       (read.includes(other.path) || other.guards.some((path) => isUnder(entry.path, path))),
   );
+}
+
+/** The same, and the jobs whose results it reads. */
+export function alongChain(variables: JsonObject | undefined): typeof prerequisitesOf {
+  return (entry, entries) => [...prerequisitesOf(entry, entries), ...earlierJobs(entry, entries, variables)];
 }
 
 export function isUnder(path: string, ancestor: string): boolean {

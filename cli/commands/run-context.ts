@@ -1,3 +1,4 @@
+import type { LocalResults } from '../app/chain';
 import type { JobFlags } from '../app/jobs';
 import type { SlotValues } from '../app/values';
 import type { AnswerFlags } from '../batch-options';
@@ -16,6 +17,7 @@ export interface RunFlags extends AppFlags, AnswerFlags, EndpointFlags, JobFlags
 export interface RunContext {
   readonly flags: RunFlags;
   readonly values: SlotValues;
+  readonly results?: LocalResults;
   readonly junit?: JUnitFile;
 }
 

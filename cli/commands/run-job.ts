@@ -10,9 +10,11 @@ import { dollars } from '../../core/providers/prices/spend';
 import { type Answer, readAnswer } from '../../core/providers/replies/answer';
 import { choiceAsText } from '../../core/providers/replies/fields';
 import { sampleCompletion } from '../../core/providers/replies/sample';
+import type { RowResult } from '../../core/results/columns';
 import { openState } from '../../core/storage/folder-store';
 import { jobRoot } from '../../core/storage/layout';
 import { passes } from '../../core/storage/records/summary';
+import { writeStandIn } from '../app/chain';
 import { loadJob } from '../app/jobs';
 import { caseOfRow } from '../runs/junit';
 import { openInBrowser } from '../runs/open';
@@ -25,9 +27,14 @@ export function resultsOf({ name, resultFormat }: JobSpec, state: string): strin
 }
 
 /** Runs a job here, with its own budget. It delivers nothing, and leaves the deployed job's files alone. */
-export async function runJobEntry(entry: JobEntry, { values, flags, junit }: RunContext): Promise<EntryReport> {
-  const { job, settings, dataset } = await loadJob(entry, values, flags);
-  if (flags.sample) return sampled(settings.spec, dataset);
+export async function runJobEntry(entry: JobEntry, context: RunContext): Promise<EntryReport> {
+  const { values, flags, junit, results } = context;
+  const { job, settings, dataset } = await loadJob(entry, values, flags, results);
+  if (flags.sample) {
+    const { rows, report } = await sampled(settings.spec, dataset);
+    results?.set(jobRoot(job.name), { path: await writeStandIn(settings.spec, job.resultFormat, rows), run: 'sample' });
+    return report;
+  }
 
   let answer: Answer | undefined;
   const { summary, files } = await runHere({
@@ -41,6 +48,7 @@ export async function runJobEntry(entry: JobEntry, { values, flags, junit }: Run
       await junit?.add(entry.path, rows.map(caseOfRow));
     },
   });
+  results?.set(jobRoot(job.name), { path: files.results, run: summary.run });
   if (flags.open && files.report) await openInBrowser(files.report);
   return {
     json: { ...answer, ...summary, files },
@@ -52,15 +60,25 @@ export async function runJobEntry(entry: JobEntry, { values, flags, junit }: Run
   };
 }
 
-async function sampled(spec: RunSpec, dataset: Dataset | undefined): Promise<EntryReport> {
-  for await (const [row] of preparedRows({ ...spec, firstRows: 1 }, requestMaker(spec), dataset)) {
+async function sampled(
+  spec: RunSpec,
+  dataset: Dataset | undefined,
+): Promise<{ rows: RowResult[]; report: EntryReport }> {
+  // An earlier job's sample is no answer that `where` could judge.
+  const first = { ...spec, firstRows: 1, where: spec.sources?.rows ? undefined : spec.where };
+  for await (const [row] of preparedRows(first, requestMaker(spec), dataset)) {
     if (!row?.rendered) throw new UserError(String(row?.facts.error));
-    const answer = readAnswer(sampleCompletion(row.rendered.request));
+    const completion = sampleCompletion(row.rendered.request);
+    const answer = readAnswer(completion);
+    const { id, carried } = row.facts;
     return {
-      json: { ...answer, sample: true },
-      note: `sample${dataset ? ' for the first row' : ''}, not a real answer`,
-      text: choiceAsText(answer),
+      rows: [{ id, carried, status: 'succeeded', reply: JSON.stringify(completion), calls: 0 }],
+      report: {
+        json: { ...answer, sample: true },
+        note: `sample${dataset ? ' for the first row' : ''}, not a real answer`,
+        text: choiceAsText(answer),
+      },
     };
   }
-  return { json: { sample: true }, note: 'sample', text: 'The dataset has no rows.' };
+  return { rows: [], report: { json: { sample: true }, note: 'sample', text: 'The dataset has no rows.' } };
 }

@@ -1,9 +1,10 @@
-import type { Entry } from '../../core/contracts/assembly';
+import type { Entry, JobEntry } from '../../core/contracts/assembly';
 import { UserError } from '../../core/errors';
+import { earlierJobs } from '../app/chain';
 import { forThisMachine, needsAws, refuseStrayJobFlags } from '../app/jobs';
 import { loadApp } from '../app/load';
 import { withOverrides } from '../app/overrides';
-import { prerequisitesOf, select } from '../app/select';
+import { alongChain, select } from '../app/select';
 import { SlotValues } from '../app/values';
 import { JUnitFile } from '../runs/junit';
 import { inputsOf, type NamedPaths, outputsOf, refuseOverwrites } from '../runs/overwrites';
@@ -23,10 +24,11 @@ export async function run(path: string | undefined, given: RunFlags): Promise<bo
   values.demand(entries);
   checkOutputs(entries, flags);
 
-  const context = { flags, values, junit: flags.junit === undefined ? undefined : new JUnitFile(flags.junit) };
+  const junit = flags.junit === undefined ? undefined : new JUnitFile(flags.junit);
+  const context: RunContext = { flags, values, junit, results: new Map() };
   const reports = new Map<string, EntryReport>();
   for (const entry of entries) {
-    const failed = prerequisitesOf(entry, entries).find((earlier) => reports.get(earlier.path)?.error);
+    const failed = alongChain(flags.var)(entry, entries).find((earlier) => reports.get(earlier.path)?.error);
     const report = await runEntry(entry, failed, context);
     reports.set(entry.path, report);
     print(entry.path, report, flags);
@@ -40,12 +42,13 @@ export async function run(path: string | undefined, given: RunFlags): Promise<bo
 
 /** What to run, in order, pointed at the endpoint that the flags name. */
 function runnable(all: Entry[], path: string | undefined, flags: RunFlags): Entry[] {
-  const entries = select(all, path)
-    .map((entry) => (entry.kind === 'job' ? forThisMachine(entry, flags) : entry))
+  const entries = select(all, path, alongChain(flags.var))
+    .map((entry, _, selected) => (entry.kind === 'job' ? forThisMachine(entry, flags, selected) : entry))
     .map((entry) => withOverrides(entry, flags));
   const jobs = entries.filter((entry) => entry.kind === 'job');
   refuseStrayJobFlags(entries, flags);
-  const skipped = path === undefined ? jobs.filter(needsAws) : [];
+  const isInAws = (job: JobEntry): boolean => needsAws(job) || earlierJobs(job, entries).some(isInAws);
+  const skipped = path === undefined ? jobs.filter(isInAws) : [];
   for (const job of skipped) warn(`${job.path} is skipped, as its data is in AWS; name it to run it`);
   return entries.filter((entry) => !skipped.some((job) => job === entry));
 }

@@ -30,7 +30,10 @@ export async function start(stack: string, name: string | undefined, flags: Star
   else checkVariableNames((await job.files.readDeployed()).spec, Object.keys(variables ?? {}));
 
   const started = await job.sfn.send(
-    new StartExecutionCommand({ stateMachineArn: job.stateMachine, input: JSON.stringify(input) }),
+    new StartExecutionCommand({
+      stateMachineArn: job.stateMachine,
+      input: JSON.stringify({ job: job.member, ...input }),
+    }),
   );
   const execution = started.executionArn as string;
   if (flags.follow) return follow(job, execution, flags);

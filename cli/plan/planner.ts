@@ -2,6 +2,7 @@ import type { CompletionEntry, Entry, JobEntry } from '../../core/contracts/asse
 import type { JobSpec } from '../../core/contracts/job';
 import { fillSlots, slotsIn } from '../../core/contracts/slots';
 import { requiredNames } from '../../core/contracts/variables';
+import { storedResults } from '../../core/engine/compare/stored-results';
 import { estimateCompletion } from '../../core/engine/estimate/completion';
 import { blindEstimate, type Estimate, UNKNOWN } from '../../core/engine/estimate/estimate';
 import { type Forecast, forecast, type Terms } from '../../core/engine/estimate/forecast';
@@ -12,7 +13,9 @@ import { type JsonObject, mapValues } from '../../core/json';
 import type { EndpointSpec } from '../../core/providers/endpoints/spec';
 import { budgetLeft, type Spend } from '../../core/providers/prices/spend';
 import { readAttribute } from '../../core/results/attributes';
-import { forThisMachine, type JobFlags, loadJob } from '../app/jobs';
+import { jobRoot } from '../../core/storage/layout';
+import { earlierJobs, type LocalResults, writeStandIn } from '../app/chain';
+import { forThisMachine, hasDatasetInAws, inputsInAws, type JobFlags, loadJob } from '../app/jobs';
 import type { SlotValues } from '../app/values';
 import type { PaceFlags } from '../batch-options';
 import { Gaps } from './gaps';
@@ -29,11 +32,15 @@ export class Planner {
   private readonly caps = new Map<string, number | undefined>();
   /** The paths of the constructs whose prompts hold something secret. */
   private readonly sensitive = new Set<string>();
+  /** Those of the jobs whose answers are all stored. */
+  private readonly results: LocalResults = new Map();
 
   public constructor(
     private readonly values: SlotValues,
     private readonly ledgers: Ledgers,
     private readonly flags: PlannerFlags,
+    /** The entries whose results the later ones read on this machine. */
+    private readonly followed: Entry[] = [],
   ) {}
 
   public async forecast(entry: Entry): Promise<Forecast> {
@@ -64,19 +71,33 @@ export class Planner {
 
   private async job(declared: JobEntry, gaps: Gaps): Promise<{ estimate: Estimate; terms: Terms }> {
     const { store, region, deployed, spentThisMonth } = await this.ledgers.ofJob(declared, gaps);
-    const flags = { ...this.flags, var: this.variablesFor(declared.spec, gaps) };
-    const local = this.withDeployedBucket(forThisMachine(declared, flags), deployed, gaps);
+    const flags = { ...this.flags, var: this.variablesFor(declared, gaps) };
+    const local = this.withDeployedBucket(forThisMachine(declared, flags, this.followed), deployed, gaps);
     const entry = gaps.close(local, this.values, this.caps);
-    const isInS3 = entry.spec.dataset !== undefined && !entry.localDataset;
+    const isInS3 = hasDatasetInAws(entry);
     if (isInS3 && !flags.readsAws)
       gaps.note('dataset', 'Its dataset is in S3; name the job as the path, or pass --deployed or --dataset FILE');
+    const awaited = earlierJobs(entry, this.followed).filter(({ spec }) => !this.results.has(jobRoot(spec.name)));
+    for (const { path } of awaited)
+      gaps.note('dataset', `It reads answers of ${path} that are not stored yet; run that first`);
 
     const estimate = await this.attempt(entry, gaps, async () => {
-      if (isInS3 && gaps.hasUnbounded) return blindEstimate(UNKNOWN);
-      const { settings: here, dataset } = await loadJob(entry, this.values, flags);
-      const settings = flags.deployed ? settingsOfJob(declared.spec, flags.fresh) : here;
+      if (awaited.length > 0 || (isInS3 && gaps.hasUnbounded)) return blindEstimate(entry.spec.dataset ? UNKNOWN : 1);
+      const { job, settings: here, dataset } = await loadJob(entry, this.values, flags, this.results);
+      const asked = flags.deployed ? settingsOfJob(declared.spec, flags.fresh) : here;
+      const settings = { ...asked, spec: inRegion(here.spec, region) };
       const ledger = store && !gaps.hasUnbounded ? { store, isOwn: true } : undefined;
-      return estimateRun({ ...settings, spec: inRegion(here.spec, region) }, dataset, ledger);
+      const made = await estimateRun(settings, dataset, ledger);
+      const isRead = this.followed.some((later) => earlierJobs(later, [entry], this.flags.var).length > 0);
+      if (isRead && ledger && gaps.isEmpty && made.toBuy === 0 && !made.error) {
+        const rows =
+          made.held > 0 ? await storedResults(settings, dataset, { ...ledger, savings: job.run.savings }) : [];
+        this.results.set(jobRoot(job.name), {
+          path: await writeStandIn(settings.spec, job.resultFormat, rows),
+          run: '',
+        });
+      }
+      return made;
     });
     const withFlags = {
       ...declared,
@@ -102,9 +123,12 @@ export class Planner {
   }
 
   /** The variables that were given, and stand-ins for the rest. */
-  private variablesFor(spec: JobSpec, gaps: Gaps): JsonObject {
+  private variablesFor(entry: JobEntry, gaps: Gaps): JsonObject {
+    const { spec } = entry;
     const variables = { ...this.flags.var };
-    const inputs = this.flags.readsAws ? [] : Object.keys(spec.inputs);
+    const inputs = this.flags.readsAws
+      ? []
+      : Object.keys(inputsInAws(forThisMachine(entry, this.flags, this.followed).spec));
     for (const name of [...requiredNames(spec), ...inputs]) {
       const source = inputs.includes(name) ? `The input ${name} is in AWS` : `Each run is given its own ${name}`;
       variables[name] ??= gaps.note(name, `${source}; pass --var ${name}=VALUE`);

@@ -3,16 +3,13 @@ import type { S3Client } from '@aws-sdk/client-s3';
 import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import type { InputSpec } from '../contracts/job';
 import { fillText } from '../contracts/variables';
-import type { Dataset } from '../datasets/dataset';
-import { LIMITS, sizeInWords } from '../datasets/limits';
-import { readDataset } from '../datasets/read';
 import { utf8Chunks } from '../datasets/text';
+import { checkVariableSize, resultsVariable } from '../datasets/variable';
 import { messageOf, UserError } from '../errors';
 import type { JsonObject } from '../json';
-import { JobFiles, timeOfResults } from '../storage/job-files';
+import { timeOfResults } from '../storage/job-files';
 import { CLIENT_CONFIG } from './client-config';
-import { type Listing, listDataset, openListing, splitAddress } from './s3-dataset';
-import { S3Store } from './s3-store';
+import { listDataset, openListing, readLatest } from './s3-dataset';
 
 /** Adds the job's inputs to a run's variables. A variable that the run was given wins. */
 export async function withInputs(
@@ -43,9 +40,10 @@ function readInput(s3: S3Client, input: InputSpec, variables: JsonObject): Promi
 
 async function readObject(s3: S3Client, bucket: string, key: string): Promise<string> {
   const listing = await listDataset(s3, { bucket, key, prefix: '' }, key);
-  const [file] = listing.folder ? [] : openSmall(s3, listing).files;
+  const [file] = listing.folder ? [] : openListing(s3, listing).files;
   if (!file)
     throw new UserError(`s3://${bucket}/${key} does not exist; check its key, and that its export has finished`);
+  checkVariableSize(file.size);
   return (await buffer(utf8Chunks(file))).toString();
 }
 
@@ -62,36 +60,15 @@ async function readParameter(name: string): Promise<string> {
 async function readLatestResults(
   s3: S3Client,
   { bucket, root, maxAgeSeconds }: InputSpec & { kind: 'results' },
-): Promise<JsonObject> {
-  const latest = await new JobFiles(new S3Store(s3, bucket, root)).findLatest();
-  if (!latest) throw new UserError('The other job has no complete run yet; start it first');
-  const { run, scheduledTime } = latest;
+): Promise<object> {
+  const latest = await readLatest(s3, bucket, root);
+  const { run, scheduledTime, results } = latest;
   if (maxAgeSeconds !== undefined && Date.now() - timeOfResults(latest) > maxAgeSeconds * 1000) {
     throw new UserError(
       `The other job's last complete run is of ${scheduledTime}, which is older than maxAge; run it first`,
     );
   }
-  const { key } = splitAddress(latest.results);
-  const dataset = openSmall(s3, await listDataset(s3, { bucket, key, prefix: '' }, key));
-  if (dataset.files.length === 0) throw new UserError(`${latest.results} is gone; run the other job again`);
-  const rows: unknown[] = [];
-  const isCompressed = /\.(gz|parquet)$/.test(dataset.files[0]?.name ?? '');
-  let bytes = 0;
-  for await (const batch of readDataset(dataset.files, dataset)) {
-    const values = batch.flatMap((row) => ('values' in row ? row.values : []));
-    if (isCompressed) bytes += Buffer.byteLength(JSON.stringify(values));
-    checkSize(bytes);
-    for (const row of values) rows.push(row);
-  }
-  return { run, scheduled_time: scheduledTime, rows };
-}
-
-function openSmall(s3: S3Client, listing: Listing): Dataset {
-  checkSize(listing.objects.reduce((sum, { size }) => sum + size, 0));
-  return openListing(s3, listing);
-}
-
-function checkSize(bytes: number): void {
-  if (bytes <= LIMITS.rowBytes) return;
-  throw new UserError(`It is over ${sizeInWords(LIMITS.rowBytes)}, which no prompt holds; make it a dataset instead`);
+  const dataset = openListing(s3, await listDataset(s3, { bucket, key: '', prefix: '' }, results));
+  if (dataset.files.length === 0) throw new UserError(`${results} is gone; run the other job again`);
+  return resultsVariable(dataset, run, scheduledTime);
 }

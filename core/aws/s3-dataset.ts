@@ -7,8 +7,13 @@ import { formatOfName } from '../datasets/formats';
 import { checkCount } from '../datasets/limits';
 import { type DatasetOptions, datasetOptionsOf } from '../datasets/options';
 import { UserError } from '../errors';
+import { JobFiles } from '../storage/job-files';
+import type { Latest } from '../storage/records/job';
 import { type AttachmentBounds, s3Attachments } from './s3-attachments';
-import { statusOf } from './s3-store';
+import { S3Store, statusOf } from './s3-store';
+
+/** Below a job's results, the folder of one run. */
+const ONE_RUN = /^day=[^/]+\/run=[^/]+\/?$/;
 
 /** A dataset's objects at one moment. */
 export interface Listing extends DatasetOptions {
@@ -22,12 +27,49 @@ export interface Listing extends DatasetOptions {
   readonly objects: { readonly key: string; readonly name: string; readonly size: number; readonly etag: string }[];
 }
 
-/** The object at `key`, or else the objects in the folder of that name. `ownPrefix` is never part of a dataset. */
+interface ListOptions {
+  /** Never part of a dataset. */
+  readonly ownPrefix?: string;
+  readonly versionId?: string;
+}
+
+/** The object at a key or an s3:// address, or else the objects in the folder of that name. */
 export async function listDataset(
   s3: S3Client,
   spec: DatasetSpec,
+  place: string,
+  options: ListOptions = {},
+): Promise<Listing> {
+  const { resultsOf, prefix } = spec;
+  if (resultsOf === undefined) return listKey(s3, spec, keyIn(spec, place), options);
+  const key = keyIn(spec, place === spec.key ? (await readLatest(s3, spec.bucket, resultsOf)).results : place);
+  if (!key.startsWith(prefix) || !ONE_RUN.test(key.slice(prefix.length)))
+    throw new UserError(
+      `${place} is not one run of the other job; give the address of its results, as its summary has it`,
+    );
+  const listing = await listKey(s3, spec, key, options);
+  if (listing.objects.length > 0) return listing;
+  throw new UserError(`s3://${spec.bucket}/${key} is gone; run the other job again`);
+}
+
+export async function readLatest(s3: S3Client, bucket: string, root: string): Promise<Latest> {
+  const latest = await new JobFiles(new S3Store(s3, bucket, root)).findLatest();
+  if (!latest) throw new UserError('The other job has no complete run yet; start it first');
+  return latest;
+}
+
+function keyIn({ bucket, fromPipeline }: DatasetSpec, place: string): string {
+  if (fromPipeline || !place.startsWith('s3://')) return place;
+  const address = splitAddress(place);
+  if (address.bucket === bucket) return address.key;
+  throw new UserError(`${place} is outside the dataset's bucket ${bucket}; name a key in it`);
+}
+
+async function listKey(
+  s3: S3Client,
+  spec: DatasetSpec,
   key: string,
-  { ownPrefix, versionId }: { ownPrefix?: string; versionId?: string } = {},
+  { ownPrefix, versionId }: ListOptions,
 ): Promise<Listing> {
   const { bucket, assetName, prefix, attachmentRoot } = spec;
   const listing = (folder: string): Pick<Listing, 'version' | 'bucket' | 'attachments'> => ({

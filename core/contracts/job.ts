@@ -39,8 +39,6 @@ export type InputSpec =
   | { readonly kind: 'parameter'; readonly name: string }
   | { readonly kind: 'results'; readonly bucket: string; readonly root: string; readonly maxAgeSeconds?: number };
 
-export type { DeliverySpec };
-
 /** A `CompletionJob` as plain data. Until its slots are filled, any text in it may hold one. */
 export interface JobSpec {
   readonly name: string;

@@ -10,7 +10,7 @@ const time = z.iso.datetime({ offset: true, error: 'write it like 2027-01-31T02:
 
 const startInput = z.strictObject({
   variables: z.record(z.string(), z.unknown()).optional(),
-  /** Another object or prefix under the dataset's prefix. */
+  /** Another object or prefix under the dataset's prefix, as a key or an s3:// address. */
   key: z.string().optional(),
   /** The version of that object, in a versioned bucket. */
   version: z.string().optional(),
@@ -25,6 +25,8 @@ const startInput = z.strictObject({
   pipelineExecutionId: z.string().optional(),
   /** Keys in the job's inbox: a JSON object of more variables, and a file to use as the dataset. */
   inbox: z.strictObject({ variables: inboxKey.optional(), dataset: inboxKey.optional() }).optional(),
+  /** The jobs whose runs led to this one, in order. */
+  after: z.array(z.string()).optional(),
   /** Set by the job's own triggers. */
   trigger: z.enum(['schedule', 'upload', 'deploy']).optional(),
   AWS_STEP_FUNCTIONS_STARTED_BY_EXECUTION_ID: z.string().optional(),

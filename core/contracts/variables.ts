@@ -2,15 +2,19 @@ import { UserError } from '../errors';
 import type { JsonObject } from '../json';
 import { PromptTemplate } from '../request/templates/template';
 import { type JobSpec, SCHEDULED_TIME } from './job';
-import type { RunSpec } from './run';
+import type { RunSpec, Sources } from './run';
 import { type Templates, templatesOf } from './templates';
+
+/** The root of the job whose results a key is among. */
+const ROOT_OF_RESULTS = /^jobs\/[^/]+\/(?=results\/)/;
 
 /** The names that a job reads outside its rows: in keys and in subjects. */
 function namesAroundRows({ dataset, inputs, deliveries }: JobSpec): string[] {
   const texts = [
     dataset?.key,
     ...Object.values(inputs).map((input) => 'key' in input && input.key),
-    ...deliveries.map((each) => 'subject' in each && each.subject),
+    // With a dataset, a subject's other names are columns.
+    ...deliveries.map((each) => !dataset && 'subject' in each && each.subject),
   ];
   return new PromptTemplate(texts, 'keys and subjects').variables;
 }
@@ -23,10 +27,7 @@ export function suppliedNames(job: JobSpec): string[] {
 /** A job's templates. Their columns are the names that no variable supplies. */
 export function templatesOfJob(job: JobSpec): Templates {
   const supplied = [...suppliedNames(job), ...job.requiredVariables];
-  return templatesOf(
-    { ...job.run, properties: job.properties },
-    Object.fromEntries(supplied.map((name) => [name, ''])),
-  );
+  return templatesOf(runSpecOf(job, {}), Object.fromEntries(supplied.map((name) => [name, ''])));
 }
 
 /** The variables that whoever starts a run must give. */
@@ -64,8 +65,20 @@ export function variablesOf(job: JobSpec, given: JsonObject, scheduledTime: stri
   return { ...job.run.variables, [SCHEDULED_TIME]: scheduledTime, ...given };
 }
 
-export function runSpecOf({ endpoint, properties, run }: JobSpec, variables: JsonObject): RunSpec {
-  return { ...run, endpoint, properties, variables };
+export function runSpecOf(job: JobSpec, variables: JsonObject): RunSpec {
+  const { endpoint, properties, run, dataset } = job;
+  const { where = dataset?.where, groupBy = dataset?.groupBy } = run;
+  const sources = { ...sourcesOf(job), rows: dataset?.resultsOf };
+  return { ...run, endpoint, properties, variables, where, groupBy, sources };
+}
+
+/** The jobs whose results a job reads, also where its dataset only points at their folder. */
+export function sourcesOf({ dataset, inputs }: JobSpec): Sources {
+  const variables = Object.entries(inputs).flatMap(([name, input]) => ('root' in input ? [[name, input.root]] : []));
+  return {
+    rows: dataset?.resultsOf ?? ROOT_OF_RESULTS.exec(dataset?.prefix ?? '')?.[0],
+    variables: Object.fromEntries(variables),
+  };
 }
 
 export function fillText(template: string, place: string, variables: JsonObject): string {

@@ -6,6 +6,10 @@ const GB = 1024 ** 3;
 export const LIMITS = {
   rows: 10_000_000,
   documents: 100_000,
+  groups: 2_000_000,
+  /** Of the columns that are read of groups' members. The dataset is read once more for each `groupPassBytes`. */
+  groupedBytes: 4 * GB,
+  groupPassBytes: 256 * MB,
   /** Holds for the files as stored, and again for their text after gunzip. */
   datasetBytes: 20 * GB,
   rowBytes: 10 * MB,
@@ -37,7 +41,7 @@ export function checkDatasetBytes(bytes: number): void {
   if (bytes > LIMITS.datasetBytes) throw datasetTooLarge(`${sizeInWords(LIMITS.datasetBytes)} of data`);
 }
 
-export function checkCount(what: 'rows' | 'documents', count: number): void {
+export function checkCount(what: 'rows' | 'documents' | 'groups', count: number): void {
   if (count > LIMITS[what]) throw datasetTooLarge(`${LIMITS[what].toLocaleString('en-US')} ${what}`);
 }
 

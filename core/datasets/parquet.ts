@@ -107,7 +107,7 @@ function bytesOf(value: unknown): number {
   return value instanceof Uint8Array ? 0 : Object.values(value).reduce((sum: number, each) => sum + bytesOf(each), 0);
 }
 
-class RangeSource implements AsyncBuffer {
+export class RangeSource implements AsyncBuffer {
   public readonly byteLength: number;
   public failed = false;
 

@@ -14,6 +14,17 @@ export type Row = { file: string; line: number } & RowContent;
 
 export type RowContent = { values: Record<string, unknown> } | { error: string };
 
+/** A row with its place in the whole dataset. */
+export interface NumberedRow {
+  readonly row: Row;
+  /** From 0. */
+  readonly number: number;
+  /** Set where its id is not found in the usual way. */
+  readonly id?: string;
+  /** The ids of the rows that it was made from. */
+  readonly members?: string[];
+}
+
 export interface RowOptions extends DatasetOptions, ColumnOptions {
   /** How many rows, good or bad, an earlier read has already delivered. */
   readonly skipRows?: number;

@@ -6,6 +6,9 @@ import { StreamedObject } from '../storage/streamed-object';
 import type { RowResult } from './columns';
 import { resultWriter } from './writers';
 
+/** A forgotten row keeps its place in its run under this id, which no other row has, and is in no result. */
+export const FORGOTTEN_ID = '';
+
 export interface Place {
   readonly store: Store;
   readonly key: string;
@@ -34,7 +37,8 @@ export async function resultFile(
   };
   return {
     open,
-    async write(rows) {
+    async write(all) {
+      const rows = all.filter(({ id }) => id !== FORGOTTEN_ID);
       if (rows.length === 0) return;
       open();
       await object.write(write(rows));

@@ -18,6 +18,7 @@ import { publish } from './publish';
 import { releaseReservation } from './reservations';
 import { clearInbox, trimOldRuns } from './retention';
 import { causeOf } from './step-errors';
+import { startNextUpload } from './uploads';
 
 /** Leaves room in a state's 256 KB. */
 const MAX_ANSWER_IN_OUTPUT = 100_000;
@@ -51,10 +52,10 @@ export async function finishExecution(cursor: Cursor, execution: Execution, port
   }
   await releaseReservation(ports);
   if (!summary) {
-    summary = (await advanceJobRun(run, request, turn, { step: 'finish', error }, ports)).summary as Summary;
-    const refusal =
-      answer && passes(summary) && (await deliverAll(run, request, answer, prepared?.spec.variables, ports));
-    summary = await publish(run, request, prepared, refusal ? failedSummary(id, refusal, summary) : summary, ports);
+    const collected = (await advanceJobRun(run, request, turn, { step: 'finish', error }, ports)).summary as Summary;
+    const delivered = await deliverAll(run, request, prepared, collected, ports);
+    if (!delivered) return { ...cursor, next: 'finish', waitSeconds: 0 };
+    summary = await publish(run, request, prepared, delivered, ports);
   }
   // The next run removes what this one could not.
   await trimOldRuns(run, request.job).catch((thrown) =>
@@ -62,6 +63,7 @@ export async function finishExecution(cursor: Cursor, execution: Execution, port
   );
   if (request.input.inbox) await clearInbox(store);
   await job.lock.release(turn, { execution: execution.arn, run: id });
+  await startNextUpload(ports);
   return end(summary, execution, ports, answer);
 }
 

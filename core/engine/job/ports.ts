@@ -1,5 +1,6 @@
 import type { Listing } from '../../aws/s3-dataset';
-import type { DatasetSpec, DeliverySpec, JobSpec } from '../../contracts/job';
+import type { DeliverySpec, Message, Refusals } from '../../contracts/delivery';
+import type { DatasetSpec, JobSpec } from '../../contracts/job';
 import type { MetricName } from '../../contracts/metrics';
 import type { Dataset } from '../../datasets/dataset';
 import type { JsonObject } from '../../json';
@@ -24,8 +25,8 @@ export interface JobPorts extends Pick<RunPorts, 'store' | 'readSecret' | 'conne
   /** The same for a key in the job's own store. */
   listInbox(dataset: DatasetSpec, key: string): Promise<Listing>;
   openListing(listing: Listing): Dataset;
-  /** Returns the target's error if it refuses for good, and throws one that may pass. */
-  deliver(delivery: DeliverySpec, text: string, subject: string): Promise<Error | undefined>;
+  /** Sends one batch. Returns the messages that the target refuses, and throws an error that may pass. */
+  deliver(delivery: DeliverySpec, messages: Message[]): Promise<Refusals>;
   announce(event: { readonly execution: string }, hasPassed: boolean): Promise<void>;
   /** Never given a prompt, an answer or a provider's message. */
   log(fields: JsonObject): void;

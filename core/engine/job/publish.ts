@@ -6,6 +6,7 @@ import type { PreparedRun } from '../../storage/records/prepared';
 import type { Summary } from '../../storage/records/summary';
 import { writeRecord } from '../../storage/store';
 import type { JobPorts } from './ports';
+import { isTest } from './run-inputs';
 
 /** Writes the report, the pointer to the latest run and, last, the summary, which marks the attempt as finished. */
 export async function publish(
@@ -16,9 +17,15 @@ export async function publish(
   ports: JobPorts,
 ): Promise<JobSummary> {
   const { store, keys, id } = run;
-  const { attempt, scheduledTime, input, job } = request;
+  const { attempt, scheduledTime, input } = request;
   const summaryKey = keys.report('summary.json');
-  let summary: JobSummary = { ...result, attempt, scheduledTime };
+  let summary: JobSummary = {
+    ...result,
+    attempt,
+    scheduledTime,
+    after: input.after,
+    isTest: isTest(request) || undefined,
+  };
   if (prepared?.stage === 'ready') {
     const results = store.address(keys.results(request));
     summary = { ...summary, results, report: await writeReport(run, request, prepared, result, ports) };
@@ -26,9 +33,7 @@ export async function publish(
     const pointer: Latest = { version: 1, run: id, scheduledTime, results, summary: store.address(summaryKey) };
     const latest = await new JobFiles(store).findLatest();
     const isComplete = result.status === 'succeeded' || result.status === 'rejected';
-    // Rows that stand in for the job's own dataset are a test, which readers of the pointer must not get.
-    const isTest = input.inbox?.dataset !== undefined && !job.dataset?.fromPipeline;
-    if (isComplete && !isTest && (!latest || timeOfResults(pointer) >= timeOfResults(latest)))
+    if (isComplete && !summary.isTest && (!latest || timeOfResults(pointer) >= timeOfResults(latest)))
       await writeRecord(store, JOB_KEYS.latest, pointer);
   }
   await writeRecord(store, summaryKey, summary);

@@ -18,6 +18,11 @@ export async function readVariables({ job, input, scheduledTime }: RunRequest, p
   return ports.withInputs(job.inputs, variablesOf(job, { ...posted, ...input.variables }, scheduledTime));
 }
 
+/** Rows that stand in for the job's own dataset are a test, whose results nobody downstream must get. */
+export function isTest({ job, input }: RunRequest): boolean {
+  return input.inbox?.dataset !== undefined && !job.dataset?.fromPipeline;
+}
+
 /** The listing is stored, so that a run that pauses goes on with the same versions of the same objects. */
 export async function openDataset(
   { store, keys }: JobRun,
@@ -44,7 +49,6 @@ async function list(
   const key = input.key ?? fillText(dataset.key, "the dataset's key", spec.variables ?? {});
   const listing = await ports.listDataset(dataset, key, input.version);
   if (listing.objects.length > 0 || spec.allowEmpty) return listing;
-  throw new UserError(
-    `Nothing is at s3://${dataset.bucket}/${key}; check that its export has finished, or set allowEmpty`,
-  );
+  const address = key.startsWith('s3://') ? key : `s3://${dataset.bucket}/${key}`;
+  throw new UserError(`Nothing is at ${address}; check that its export has finished, or set allowEmpty`);
 }

@@ -6,17 +6,16 @@ import { fixedModelOf } from '../../providers/endpoints/endpoint';
 import { batchPriceOf, checkBudget, priceOf } from '../../providers/prices/lookup';
 import type { Budget } from '../../providers/prices/spend';
 import { missingBound, priceKey } from '../../providers/prices/worst-case';
-import { answerSchema } from '../../request/json-schemas';
 import type { StoredRequest } from '../../request/media';
 import type { ChatRequest } from '../../request/schema';
-import { commonType, typeOfSchema } from '../../results/column-types';
+import { addToShape } from '../../results/shape';
 import { modelsOf, type PreparedRun } from '../../storage/records/prepared';
+import { recordCheaperPrice } from './cheaper-price';
 import type { RowRequest } from './requests';
 import type { PreparedRow } from './rows';
 
 const MAX_ERRORS = 10;
 const MAX_WARNINGS = 10;
-const MAX_FIELDS = 200;
 const MAX_CAPS = 32;
 
 /**
@@ -42,7 +41,8 @@ export function checkRow(
 export function checkAllRows(prepared: PreparedRun): UserError | undefined {
   const { unreadable, rows, spec } = prepared;
   if (unreadable > toleratedRows(spec.tolerance, rows)) return tooManyUnreadable(prepared, `${unreadable} of ${rows}`);
-  if (rows > 0 || spec.allowEmpty) return undefined;
+  // Neither a condition that no row meets nor an earlier job with no answers is a late export.
+  if (rows > 0 || spec.allowEmpty || prepared.leftOut?.filtered || spec.sources?.rows) return undefined;
   return new UserError(
     'The dataset has no rows; check that its export has finished, or allow that (allowEmpty, --allow-empty)',
     { code: 'invalid_rows' },
@@ -78,6 +78,7 @@ function recordPriceAndColumns(
   if (isNewKind) {
     prices[key] = priceOf(spec, request) ?? null;
     if (spec.batchApi) prepared.batchPrices = { ...prepared.batchPrices, [key]: batchPriceOf(spec, request) ?? null };
+    recordCheaperPrice(prepared, request);
     checkBatchDeployment(prepared, id);
   }
   if (spec.batchApi) checkBatchRequest(spec.endpoint, request, `Row ${id}`);
@@ -87,20 +88,7 @@ function recordPriceAndColumns(
   for (const warning of warnings) addOnce(prepared.warnings, warning, MAX_WARNINGS);
   prepared.caps ??= [];
   addOnce(prepared.caps, request.max_completion_tokens ?? null, MAX_CAPS);
-  shape.tools ||= request.tools !== undefined;
-  shape.choices = Math.max(shape.choices, request.n ?? 1);
-  if (request.logprobs) shape.logprobs = true;
-  if ((request.response_format?.type ?? 'text') === 'text') return;
-  shape.json = true;
-  const schema = answerSchema(request)[0]?.schema ?? {};
-  shape.fieldTypes ??= [];
-  for (const [field, part] of Object.entries(schema.properties ?? {})) {
-    addOnce(shape.fields, field, MAX_FIELDS);
-    const index = shape.fields.indexOf(field);
-    // Rows from templates all have the same schema.
-    if (index >= 0 && !(spec.properties && shape.fieldTypes[index]))
-      shape.fieldTypes[index] = commonType(shape.fieldTypes[index], typeOfSchema(part, schema));
-  }
+  addToShape(shape, request, spec.properties !== undefined);
 }
 
 /** Each fallback must take the request, and has its own price. */

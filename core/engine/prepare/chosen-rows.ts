@@ -1,14 +1,9 @@
 import type { RunSpec } from '../../contracts/run';
 import { chooseFiles } from '../../datasets/formats';
-import { type ReadOptions, readDataset } from '../../datasets/read';
-import type { Row, SourceFile } from '../../datasets/rows';
+import type { ReadOptions } from '../../datasets/read';
+import type { NumberedRow, SourceFile } from '../../datasets/rows';
 import { sampleOf } from './sample';
-
-export interface NumberedRow {
-  readonly row: Row;
-  /** In the whole dataset, from 0. */
-  readonly number: number;
-}
+import { type Selecting, selectedRows, selectsRows } from './selected-rows';
 
 export interface RowChoice {
   /** How many of the run's rows to pass over. */
@@ -17,30 +12,33 @@ export interface RowChoice {
   only?(row: number): boolean;
 }
 
-/** The rows that a run takes from its dataset: all of them, the first, or a sample. No batch is empty. */
+/** The rows that a run takes of those that it selects: all of them, the first, or a sample. No batch is empty. */
 export async function* chosenRows(
-  { firstRows = Number.POSITIVE_INFINITY, sample }: Pick<RunSpec, 'firstRows' | 'sample'>,
+  spec: RunSpec,
   listed: SourceFile[],
   options: ReadOptions,
-  { start = 0, only }: RowChoice,
+  choice: RowChoice & Omit<Selecting, 'skip'>,
 ): AsyncIterable<NumberedRow[]> {
+  const { firstRows = Number.POSITIVE_INFINITY, sample } = spec;
+  const { start = 0, only, idsOf } = choice;
   const { files, format } = chooseFiles(listed, options);
-  if (sample && format === 'documents') {
+  if (sample && format === 'documents' && !selectsRows(spec)) {
     // A document is named by its path, so those that are not chosen need not be opened.
     const chosen = Array.from(sampleOf(files.length, sample), (number) => files[number] as SourceFile);
-    return yield* chosenRows({ firstRows }, chosen, options, { start, only });
+    return yield* chosenRows({ ...spec, sample: undefined }, chosen, options, choice);
   }
-  const numbers = sample && sampleOf(await countRows(listed, options), sample);
-  const end = Math.min(firstRows, numbers?.length ?? firstRows);
+  const all = () => selectedRows(spec, listed, { ...options, allColumns: false }, { skip: 0, idsOf });
+  const places = sample && sampleOf(await countRows(all()), sample);
+  const end = Math.min(firstRows, places?.length ?? firstRows);
   let taken = start;
-  let next = numbers?.[start] ?? start;
-  if (numbers && taken >= end) return;
-  for await (const rows of readDataset(listed, { ...options, skipRows: next })) {
+  let next = places?.[start] ?? start;
+  if (places && start > 0 && taken >= end) return;
+  for await (const rows of selectedRows(spec, listed, options, { ...choice, skip: next })) {
     const chosen: NumberedRow[] = [];
     for (const row of rows) {
-      const number = next++;
-      if (taken >= end || (numbers && numbers[taken] !== number)) continue;
-      if (only?.(taken) ?? true) chosen.push({ row, number });
+      const place = next++;
+      if (taken >= end || (places && places[taken] !== place)) continue;
+      if (only?.(taken) ?? true) chosen.push(row);
       taken++;
     }
     if (chosen.length > 0) yield chosen;
@@ -48,8 +46,8 @@ export async function* chosenRows(
   }
 }
 
-async function countRows(listed: SourceFile[], options: ReadOptions): Promise<number> {
+async function countRows(batches: AsyncIterable<NumberedRow[]>): Promise<number> {
   let count = 0;
-  for await (const rows of readDataset(listed, { ...options, allColumns: false })) count += rows.length;
+  for await (const rows of batches) count += rows.length;
   return count;
 }

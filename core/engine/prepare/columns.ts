@@ -1,11 +1,12 @@
-import { ALL_COLUMNS } from '../../contracts/templates';
+import { ALL_COLUMNS, carriedColumns } from '../../contracts/templates';
 import { type ColumnInfo, looseName } from '../../datasets/columns';
 import { UserError } from '../../errors';
 import { type JsonObject, listNames } from '../../json';
 import { commonType, typeOfColumn, typeWith } from '../../results/column-types';
 import { fieldOf } from '../../results/columns';
-import type { ColumnType, PreparedRun } from '../../storage/records/prepared';
+import type { ColumnType, LeftOut, PreparedRun } from '../../storage/records/prepared';
 import type { RequestMaker } from './requests';
+import { selectsRows } from './selected-rows';
 
 const MAX_CARRIED = 1000;
 
@@ -13,6 +14,8 @@ const MAX_CARRIED = 1000;
 export class SeenColumns {
   /** Undefined where nothing depends on the columns, as hearing of them slows reading. */
   public readonly onColumn?: (column: ColumnInfo) => void;
+  /** Each reading counts from the dataset's start. */
+  public readonly leftOut?: LeftOut;
   private readonly carriesAll: boolean;
   private readonly declaredTypes = new Map<string, ColumnType | undefined>();
 
@@ -23,9 +26,10 @@ export class SeenColumns {
     const { spec, shape } = prepared;
     this.carriesAll = spec.carry?.includes(ALL_COLUMNS) ?? false;
     if (this.carriesAll) shape.carriesAll = true;
-    if (shape.carried.includes(ALL_COLUMNS)) shape.carried = [];
+    if (prepared.rows === 0) shape.carried = this.carriesAll ? [] : carriedColumns(spec);
+    if (selectsRows(spec)) this.leftOut = prepared.leftOut = { unanswered: 0, filtered: 0 };
     if (prepared.rows === 0) prepared.unseenColumns = maker.reads.nullableColumns;
-    if (spec.carry?.length || prepared.unseenColumns?.length) this.onColumn = (column) => this.add(column);
+    if (carriedColumns(spec).length > 0 || prepared.unseenColumns?.length) this.onColumn = (column) => this.add(column);
   }
 
   /** It grows as the rows are read. */

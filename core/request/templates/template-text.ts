@@ -19,7 +19,7 @@ export class TemplateText {
   public readonly variables: string[];
   public readonly requiredVariables: string[];
   public readonly attaches: boolean;
-  private readonly nodes: Template[];
+  public readonly nodes: Template[];
   /** Set when the template has only text and bare `{{ name }}` placeholders, which need no interpreter. */
   private readonly plainParts: PlainPart[] | undefined;
 

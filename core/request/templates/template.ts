@@ -3,6 +3,7 @@ import { isObject, parseJson } from '../../json';
 import { isTooDeep } from '../../json-depth';
 import { fold } from '../spelling';
 import type { AttachmentPart } from './attachments';
+import { type ItemFields, itemFields } from './item-fields';
 import { TemplateText, type Values } from './template-text';
 
 const LIQUID_MARKUP = /\{[{%]/;
@@ -42,6 +43,13 @@ export class PromptTemplate {
     this.requiredVariables = [...new Set(texts.flatMap((text) => text.requiredVariables))];
     this.isConstant = this.variables.length === 0;
     this.attaches = texts.some((text) => text.attaches);
+  }
+
+  public itemFields(list: string): ItemFields {
+    return itemFields(
+      this.compiled.texts.map(({ nodes }) => nodes),
+      list,
+    );
   }
 
   /** A row's values win over the shared ones. Parts with no placeholder are the same objects every time. */

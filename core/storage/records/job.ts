@@ -44,6 +44,10 @@ export interface Latest {
 export interface JobSummary extends Summary {
   readonly attempt: number;
   readonly scheduledTime: string;
+  /** The jobs whose runs led to this one, in order. */
+  readonly after?: string[];
+  /** Set where a pipeline's rows stood in for the job's own dataset. */
+  readonly isTest?: true;
   /** s3:// addresses of the results' folder and of the report, where the run got that far. */
   readonly results?: string;
   readonly report?: string;

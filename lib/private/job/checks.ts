@@ -47,18 +47,14 @@ function checkDataset(props: CompletionJobProps, spec: JobSpec, bucket: s3.IBuck
       throw new UserError('idColumn and carry name columns; add a dataset');
     return;
   }
-  if (spec.deliveries.length > 0) {
-    throw new UserError(
-      'deliverTo sends a single answer, and this job has a dataset; deliver from a second job that reads JobInput.latestResultsOf(this one)',
-    );
-  }
+  if ('job' in source) return;
   if ('pipeline' in source) {
     if (props.schedule || props.runOnDeploy || props.runAfter)
       throw new UserError('only a pipeline brings this job its dataset; remove schedule and runOnDeploy, and runAfter');
     return;
   }
   if ('path' in source) {
-    const { columns, nullableColumns } = templatesOfJob(spec);
+    const { columns, nullableColumns } = templatesOfJob(spec).dataset;
     const options = datasetOptionsOf(spec.dataset);
     if (slotsIn(options).length === 0)
       checkHeader(source.path, columns, options.format, { ...options, nullableColumns });

@@ -17,6 +17,7 @@ import { priceSpecOf } from '../price';
 import type { Slots } from '../slots';
 import { numberInRange, secondsInRange, wholeNumberInRange } from '../validation';
 import { batchApiSpecOf } from './batch-api';
+import { checkWorkflow } from './workflow';
 
 /** Matches text that is known only at deploy time or at run time. */
 export const DEFERRED = new RegExp(`${SLOT.source}|${PLACEHOLDER.source}`);
@@ -80,10 +81,9 @@ export function jobSpecOf(
   const gate = gateSpecOf(props, request, slots, DEFERRED);
   const savings = savingsSpecOf(scope, props, { slots, declaration, caller: worker });
   const answerSettings = answerSettingsOf(scope, props, { slots, declaration, caller: worker }, DEFERRED);
-  return {
-    declaration,
-    spec: { name, endpoint, properties, run: { ...run, gate, savings, ...answerSettings }, ...jobSettings },
-  };
+  const spec = { name, endpoint, properties, run: { ...run, gate, savings, ...answerSettings }, ...jobSettings };
+  checkWorkflow(scope, props, spec, request);
+  return { declaration, spec };
 }
 
 export function scheduleOf({ schedule }: CompletionJobProps): ScheduleSpec | undefined {
