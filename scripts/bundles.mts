@@ -117,9 +117,10 @@ const builtinsWithoutRequire: Plugin = {
 function bundleHandler(name: string): Promise<unknown> {
   const outdir = join('dist/lambda', name);
   // Lambda gives credentials in the environment, so the SDK never gets as far as its other sources.
-  const external = ['http', 'ini', 'process', 'sso', 'web-identity'].map(
-    (source) => `@aws-sdk/credential-provider-${source}`,
-  );
+  const external = [
+    ...['http', 'ini', 'process', 'sso', 'web-identity'].map((source) => `@aws-sdk/credential-provider-${source}`),
+    '@smithy/credential-provider-imds',
+  ];
   // The SDK's `import('node:http')` would start Node's loader of ES modules, which a cold start can do without.
   const supported = { 'dynamic-import': false };
   return bundle({
