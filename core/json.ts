@@ -46,3 +46,8 @@ export function listNames(names: string[]): string {
   const more = names.length - shown.length;
   return shown.join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
+
+/** With separators, whatever the machine's locale. */
+export function inFull(count: number): string {
+  return count.toLocaleString('en-US');
+}

@@ -1,3 +1,4 @@
+import { inFull } from '../json';
 import { dollars } from '../providers/prices/spend';
 import type { AnswerNotes } from '../storage/lines';
 import type { PreparedRun } from '../storage/records/prepared';
@@ -28,6 +29,7 @@ export function savingsOf({ spec, savings }: PreparedRun, totals: Totals): Savin
 /** In sentences, for the command line and the report. */
 export function describeSavings(savings: SavingsSummary): string[] {
   const { way, reason, agreement = 0, bound = 0, sampled, cheaperModel, cheaperFailure, savedUsd } = savings;
+  if (!way && !reason) return [];
   const inPacks = (size: number): string => (size > 1 ? `in packs of ${size}` : 'one row to a call');
   const rest = way && inPacks(way.size);
   const kept = way?.cheaper?.minConfidence
@@ -44,6 +46,6 @@ export function describeSavings(savings: SavingsSummary): string[] {
     way &&
       `${percent(agreement, 1)} of a sample got the plain answer that way. With 95% confidence, at least ${percent(Math.floor(bound * 1000), 1000)} of all rows have it.`,
     cheaperFailure && `${cheaperModel} answered no row: ${cheaperFailure}.`,
-    sampled > 0 && `${sampled.toLocaleString('en-US')} rows were asked both ways. ${saved || ''}`.trim(),
+    sampled > 0 && `${inFull(sampled)} rows were asked both ways. ${saved || ''}`.trim(),
   ].filter((sentence) => typeof sentence === 'string');
 }

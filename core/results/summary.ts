@@ -1,5 +1,6 @@
 import { toleratedRows } from '../contracts/run';
 import { type Cause, describeBlock, describeOverride, isWaivable, overrideFor, waiverKey } from '../gates/gate';
+import { inFull } from '../json';
 import { type Budget, describeBudget, describeUse, isLimited, NOTHING, type Spend } from '../providers/prices/spend';
 import { describeFailure, FAILURE_KINDS, type FailureCode, isAboutContent } from '../providers/replies/failures';
 import type { BatchApiSummary } from '../storage/records/batches';
@@ -135,10 +136,6 @@ export function endpointFailure({ succeeded, reused, shared, errors }: Totals): 
     if (!kind || isAboutContent(code) || (kind.scope === 'request' && kind.billed)) return false;
     return count - failedBefore >= (kind.scope === 'request' ? MANY_ROWS : 1);
   });
-}
-
-function inFull(count: number): string {
-  return count.toLocaleString('en-US');
 }
 
 function overBudget({ totals, budget, counted, month, group, howToResume, resumeCommand }: RunFacts): Conclusion {

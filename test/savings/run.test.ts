@@ -126,7 +126,7 @@ test('a cheaper model that does not exist is named, and packs still save', async
 
 test('a small run makes no trial, and says why', async () => {
   const { savings, calls } = await run(BOTH, {}, tickets(600));
-  expect([calls, savings.reason]).toEqual([600, expect.stringContaining('only from 1000 rows')]);
+  expect([calls, savings.reason]).toEqual([600, expect.stringContaining('only from 1,000 rows')]);
 });
 
 test('a run that its budget stops goes on in the same way, and buys no answer twice', async () => {

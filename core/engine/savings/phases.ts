@@ -4,6 +4,7 @@ import { randomInt } from 'node:crypto';
 import type { SavingsSpec } from '../../contracts/answer-settings';
 import { batchedCheaperModel } from '../../contracts/savings';
 import { UserError } from '../../errors';
+import { inFull } from '../../json';
 import { checkRequest } from '../../providers/endpoints/check-request';
 import type { StoredRequest } from '../../request/media';
 import { percent } from '../../results/percent';
@@ -40,26 +41,20 @@ export async function beginSavings(
     progress.hasLogprobs = earlier.hasLogprobs;
     return follow(prepared, earlier.decision);
   }
+  const askPlainly = (reason?: string): void => follow(prepared, { reason, sampled: 0 });
+  const { requests } = counts;
   const needed = fewestRows(spec.agreement);
-  if (counts.requests < needed) {
-    const reason = `a sample that proves ${percent(spec.agreement, 1)} pays only from ${needed} rows, and this run had ${counts.requests} to ask`;
-    return follow(prepared, { reason, sampled: 0 });
-  }
+  if (requests === 0) return askPlainly();
+  if (requests < needed)
+    return askPlainly(`a sample that proves ${percent(spec.agreement, 1)} pays only from ${inFull(needed)} rows, and this run had ${inFull(requests)} to ask`);
+
   const calls = await someCalls(files, prepared, order);
   const candidates = candidatesFor(prepared.spec, calls);
-  if (candidates.length === 0) {
-    const reasons = [
-      spec.pack && 'the rows share too little text for packs to pay',
-      spec.cheaper && `${spec.cheaper.model} is not priced lower`,
-    ];
-    return follow(prepared, { reason: reasons.filter(Boolean).join(', and '), sampled: 0 });
+  const sample = candidates.length > 0 && firstSample(requests, candidates);
+  if (!sample) {
+    const causes = [spec.pack && 'share too little text', spec.cheaper && `cost too much on ${spec.cheaper.model}`];
+    return askPlainly(`these ${inFull(requests)} rows ${causes.filter(Boolean).join(' and ')} for a sample to pay`);
   }
-  const sample = firstSample(counts.requests, candidates);
-  if (!sample)
-    return follow(prepared, {
-      reason: `the cheap ways save too little to repay a sample of ${counts.requests} rows`,
-      sampled: 0,
-    });
   progress.order = order;
   progress.hasLogprobs = takesLogprobs(prepared, calls[0] as Call);
   progress.samples.push(sample);

@@ -16,7 +16,7 @@ export interface Sample {
   readonly trials: Trial[];
 }
 
-/** What the samples have shown. Without a way, rows are asked plainly, for the given reason. */
+/** What the samples have shown. Without a way, rows are asked plainly, for the given reason if there are any to ask. */
 export interface Decision {
   readonly way?: Way;
   readonly reason?: string;

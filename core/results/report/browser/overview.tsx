@@ -113,7 +113,7 @@ export function Overview(report: Report) {
             </Figure>
           )}
         </dl>
-        {savings && <p class="note savings">{savings.text.join(' ')}</p>}
+        {!!savings?.text.length && <p class="note savings">{savings.text.join(' ')}</p>}
       </div>
     </header>
   );
