@@ -1,6 +1,8 @@
-// Rewrites the table of properties by endpoint from the code.
+// Rewrites the parts of the manual that come from the code.
 import { readFileSync, writeFileSync } from 'node:fs';
+import { commandReference } from './command-reference';
 import { withSupportTable } from './endpoint-table';
 
-const PAGE = 'docs/endpoints.md';
-writeFileSync(PAGE, withSupportTable(readFileSync(PAGE, 'utf8')));
+const ENDPOINTS = 'docs/endpoints.md';
+writeFileSync(ENDPOINTS, withSupportTable(readFileSync(ENDPOINTS, 'utf8')));
+writeFileSync('docs/commands.md', commandReference());

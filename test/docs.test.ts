@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as library from 'cdk-chat-completions';
 import ts from 'typescript';
+import { commandReference } from '../scripts/command-reference';
 import { ROOT } from './support/cli';
 
 const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)]
@@ -39,6 +40,10 @@ test('every TypeScript sample compiles', () => {
   expect(samples.size).toBeGreaterThan(5);
   expect(ts.formatDiagnostics(problems, host)).toBe('');
 }, 180_000);
+
+test('the list of flags is that of the commands; `npm run docs` rewrites it', () => {
+  expect(readFileSync(join(ROOT, 'docs/commands.md'), 'utf8')).toBe(commandReference());
+});
 
 test.each(PAGES)('the links of $page lead somewhere', ({ page, text }) => {
   const links = [...text.matchAll(/\]\((?!https?:)([^)#]+)(?:#([^)]+))?\)/g)];

@@ -178,7 +178,7 @@ export const COMMANDS: Definition[] = [
     options: [
       new Option('--follow', 'show progress until the run ends, and exit with its status'),
       ...variableOptions(),
-      new Option('--key <key>', "another object or prefix under the dataset's prefix"),
+      new Option('--key <key>', "another object or prefix under the dataset's prefix, or its s3:// address"),
       tickOption(),
       freshOption(),
       new Option('--resume <run>', 'go on with a stopped, failed or over-budget run').conflicts([
@@ -201,7 +201,9 @@ export const COMMANDS: Definition[] = [
   {
     usage: 'status <stack> [job]',
     summary: "show a deployed job's runs",
-    description: "Show a deployed job's newest run in full, and the nine before it.",
+    description:
+      "Show a deployed job's newest run in full, and the nine before it. " +
+      "For a stack with several jobs, list each with its last run and this month's spend.",
     options: [new Option('--run <run>', 'show only this run'), json('the runs'), ...awsOptions()],
     examples: ['status Shop Triage', 'status Shop Triage --json'],
     load: async () => (await import('./status')).status,
@@ -232,6 +234,28 @@ export const COMMANDS: Definition[] = [
     options: [json('the run that is stopping'), ...awsOptions()],
     examples: ['stop Shop Triage'],
     load: async () => (await import('./stop')).stop,
+  },
+  {
+    usage: 'forget [stack] [job]',
+    summary: 'erase rows from all that a job has stored',
+    description:
+      "Remove rows' prompts, answers and carried values from every run of a job, and of the jobs that read its " +
+      'results. With --state, do that for the runs on this machine.',
+    options: [
+      new Option('--id <id>', "a row's id, as the results give it; repeatable").argParser(repeatable(String)),
+      new Option('--ids-file <file>', 'a file with an id on each line'),
+      new Option('--dry-run', 'list what would change, and change nothing'),
+      new Option('--state <folder>', 'the state folder of run or batch, in place of a stack'),
+      new Option('--results <file>', 'results that name the answers which release 0.1.0 stored without ids'),
+      json('what was erased'),
+      ...awsOptions(),
+    ],
+    examples: [
+      'forget Shop Triage --id T-4711 --dry-run',
+      'forget Shop Triage --ids-file ids.txt',
+      'forget --state .chat-completions --id T-4711',
+    ],
+    load: async () => (await import('./forget')).forget,
   },
   {
     usage: 'provider',

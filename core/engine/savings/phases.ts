@@ -46,7 +46,9 @@ export async function beginSavings(
   const needed = fewestRows(spec.agreement);
   if (requests === 0) return askPlainly();
   if (requests < needed)
-    return askPlainly(`a sample that proves ${percent(spec.agreement, 1)} pays only from ${inFull(needed)} rows, and this run had ${inFull(requests)} to ask`);
+    return askPlainly(
+      `a sample that proves ${percent(spec.agreement, 1)} pays only from ${inFull(needed)} rows, and this run had ${inFull(requests)} to ask`,
+    );
 
   const calls = await someCalls(files, prepared, order);
   const candidates = candidatesFor(prepared.spec, calls);
