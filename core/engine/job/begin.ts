@@ -6,11 +6,19 @@ import { toScheduledTime } from '../../contracts/variables';
 import { isObject, parseJson } from '../../json';
 import { tighter } from '../../providers/prices/spend';
 import { JobFiles, type JobRun } from '../../storage/job-files';
+import { JOB_KEYS } from '../../storage/layout';
 import type { RunRequest } from '../../storage/records/job';
 import { reopen } from '../run/resume';
 import { takeLock } from './lock';
 import type { JobPorts } from './ports';
-import { admit } from './triggers';
+import { admit, DUPLICATE } from './triggers';
+import { dequeue, enqueue, isSuperseded, isUpload, startNextUpload, type Upload, uploadOf } from './uploads';
+
+const QUEUED: Cursor = {
+  next: 'succeed',
+  waitSeconds: 0,
+  output: { status: 'queued', cause: 'The job is busy, so a later execution will run this upload' },
+};
 
 interface AbortEvent {
   readonly detail: { readonly executionArn: string; readonly input?: string };
@@ -21,6 +29,11 @@ export async function begin(execution: Execution, raw: unknown, ports: JobPorts)
   if (isOwnAbort(raw, execution)) return finishAborted(execution, raw, ports);
   const job = new JobFiles(ports.store);
   const deployed = await job.readDeployed();
+  if (isUpload(raw)) {
+    const upload = await uploadOf(deployed.spec, raw, execution.startTime, ports);
+    if (!upload) return skipped('The object is not part of the dataset');
+    return beginUpload(deployed.spec, upload, execution, ports);
+  }
   const admission = await admit(deployed, execution, raw, ports);
   if (admission === 'later') return waiting(execution);
   if ('skip' in admission) return skipped(admission.skip);
@@ -31,9 +44,40 @@ export async function begin(execution: Execution, raw: unknown, ports: JobPorts)
   if (turn === undefined) return waiting(execution);
 
   let request = input.resume ? await run.readRequest() : firstRequest(deployed.spec, input, execution);
-  if (request.execution !== execution.arn) request = await nextAttempt(run, request, deployed.spec, execution);
+  if (request.execution !== execution.arn) request = await nextAttempt(run, request, deployed.spec, execution, ports);
   await run.writeRequest(request);
   return { next: 'plan', waitSeconds: 0, run: run.id, turn, attempt: request.attempt };
+}
+
+/** Only the first in the queue tries for the lock, so a burst of uploads asks Step Functions next to nothing. */
+async function beginUpload(spec: JobSpec, upload: Upload, execution: Execution, ports: JobPorts): Promise<Cursor> {
+  const { store } = ports;
+  const { key, versionId: version, time: scheduledTime, idempotencyKey } = upload;
+  const claim = JOB_KEYS.claim(idempotencyKey);
+  const skip = async (reason: string): Promise<Cursor> => {
+    await dequeue(store, upload);
+    await startNextUpload(ports);
+    return skipped(reason);
+  };
+  const isRetriedStep = (await store.read(claim))?.toString() === execution.arn;
+  if (!isRetriedStep) {
+    if (spec.runOnUpload && !(await enqueue(store, upload))) return QUEUED;
+    if (await isSuperseded(spec, upload, ports)) return skip('The object was superseded by a later upload');
+  }
+
+  const job = new JobFiles(store);
+  const holder = { execution: execution.arn, run: runIdOf(execution) };
+  const turn = await takeLock(holder, ports);
+  // Where a user's own rule sent the event, the job may not start executions, and so cannot have a queue.
+  if (turn === undefined) return spec.runOnUpload ? QUEUED : waiting(execution);
+  if (!(await store.create(claim, execution.arn))) {
+    await job.lock.release(turn, holder);
+    return skip(DUPLICATE);
+  }
+  const request = firstRequest(spec, { trigger: 'upload', key, version, scheduledTime, idempotencyKey }, execution);
+  await job.run(holder.run).writeRequest(request);
+  await dequeue(store, upload);
+  return { next: 'plan', waitSeconds: 0, run: holder.run, turn, attempt: request.attempt };
 }
 
 export function runIdOf({ arn, startTime }: Execution): string {
@@ -51,11 +95,13 @@ async function nextAttempt(
   earlier: RunRequest,
   present: JobSpec,
   { arn }: Execution,
+  { groupAccount }: JobPorts,
 ): Promise<RunRequest> {
   const { job, input, attempt } = earlier;
   const { monthlyBudget, deliveries } = present;
   const { budget, tolerance } = present.run;
-  const keepsRows = await reopen(run, tighter(budget, monthlyBudget ?? {}), job.dataset !== undefined && !input.fresh);
+  const tightest = tighter(tighter(budget, monthlyBudget ?? {}), groupAccount?.budget ?? {});
+  const keepsRows = await reopen(run, tightest, job.dataset !== undefined && !input.fresh);
   const withLimits = { ...job, monthlyBudget, deliveries, run: { ...job.run, budget, tolerance } };
   return { ...earlier, execution: arn, attempt: attempt + 1, job: keepsRows ? withLimits : present };
 }

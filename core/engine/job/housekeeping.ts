@@ -3,6 +3,7 @@ import { JobFiles } from '../../storage/job-files';
 import type { JobPorts } from './ports';
 import { clearInbox, expireRuns } from './retention';
 import { lastTick } from './triggers';
+import { startNextUpload } from './uploads';
 
 /** Scheduler's own precision, its retries, and the time between our deploy step and the schedule's creation. */
 const GRACE_MS = 15 * 60_000;
@@ -15,6 +16,8 @@ export async function doHousekeeping(ports: JobPorts): Promise<void> {
     const due = nextTick(spec.schedule, new Date(Math.max(scheduledSince, await lastTick(store))));
     ports.emitMetrics({ MissedRuns: due && due.getTime() + GRACE_MS < Date.now() ? 1 : 0 });
   }
+  // An execution that fails outright leaves the queue waiting.
+  await startNextUpload(ports);
   await clearInbox(store);
   if (spec.retentionSeconds) await expireRuns(spec.retentionSeconds, ports);
 }

@@ -1,21 +1,14 @@
 import { hash } from 'node:crypto';
-import type { JobSpec } from '../../contracts/job';
+import { readStartInput } from '../../contracts/events';
 import { intervalMs } from '../../contracts/schedule';
-import { parseStartInput, type StartInput } from '../../contracts/start-input';
+import type { StartInput } from '../../contracts/start-input';
 import type { Execution } from '../../contracts/steps';
-import { isClutter } from '../../datasets/formats';
-import { isObject } from '../../json';
 import { JOB_KEYS } from '../../storage/layout';
 import type { DeployedJob } from '../../storage/records/job';
 import { readRecord, type Store, writeRecord } from '../../storage/store';
 import type { JobPorts } from './ports';
 
-interface UploadEvent {
-  readonly detail: {
-    readonly bucket: { name: string };
-    readonly object: { key: string; etag?: string; sequencer?: string; 'version-id'?: string };
-  };
-}
+export const DUPLICATE = 'Another execution has this same trigger';
 
 /** Whether an execution should run, and with what. `later` means that it cannot be told yet. */
 type Admission = { readonly input: StartInput } | { readonly skip: string } | 'later';
@@ -28,11 +21,8 @@ export async function admit(
   ports: JobPorts,
 ): Promise<Admission> {
   const { store } = ports;
-  const input =
-    isObject(raw) && raw.source === 'aws.s3'
-      ? await uploadInput(deployed.spec, raw as unknown as UploadEvent, ports)
-      : parseStartInput(raw);
-  if (!input) return { skip: 'The object is not part of the dataset' };
+  const input = readStartInput(raw, deployed.spec, ports.name);
+  if ('skip' in input) return input;
   if (input.trigger === 'deploy') return admitDeploy(deployed, execution, input, ports);
   if (input.trigger === 'schedule') {
     const tick = Date.parse(input.scheduledTime ?? execution.startTime);
@@ -51,23 +41,12 @@ export async function admit(
   }
   const { idempotencyKey } = input;
   const isFirst = idempotencyKey === undefined || (await store.create(JOB_KEYS.claim(idempotencyKey), execution.arn));
-  return isFirst ? { input } : { skip: 'Another execution has this same trigger' };
+  return isFirst ? { input } : { skip: DUPLICATE };
 }
 
 /** In epoch milliseconds; 0 before the first. */
 export async function lastTick(store: Store): Promise<number> {
   return (await readRecord<{ version: 1; tick: number }>(store, JOB_KEYS.lastTick, 1))?.tick ?? 0;
-}
-
-async function uploadInput(
-  { dataset }: JobSpec,
-  { detail: { bucket, object } }: UploadEvent,
-  ports: JobPorts,
-): Promise<StartInput | undefined> {
-  const key = await ports.uploadedKey(bucket.name, object.key);
-  if (!dataset || key === undefined || isClutter(key.slice(dataset.prefix.lastIndexOf('/') + 1))) return undefined;
-  const idempotencyKey = `upload ${key} ${object.sequencer ?? object.etag}`;
-  return { trigger: 'upload', key, version: object['version-id'], idempotencyKey };
 }
 
 /** Waits for the deploy's end. After a rollback the job is as it was, so nothing runs. */
