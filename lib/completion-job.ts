@@ -104,7 +104,7 @@ export class CompletionJob extends CompletionJobBase implements iam.IGrantable, 
 
     // The group checks its own jobs for answers that a move would leave behind.
     const isNamed = props.name !== undefined && !group;
-    if (isNamed) host.grantDescribeStack();
+    if (isNamed) host.grantFindMovedJobs();
     // A resource cannot change its function, so a job that joins a group needs another.
     const resource = new CustomResource(this, group ? 'Member' : 'Resource', {
       resourceType: 'Custom::CompletionJob',

@@ -110,7 +110,7 @@ export class JobGroup extends Construct implements iam.IGrantable, ec2.IConnecta
     this.logGroup = host.function.logGroup;
     host.grantStore(this.bucket, this._root);
     host.grantStore(this.bucket, JOBS_PREFIX);
-    host.grantDescribeStack();
+    host.grantFindMovedJobs();
     host.addHousekeeping();
 
     const produce = (): GroupSpec => ({ jobs: this.members, monthlyBudget: props.monthlyBudget?._limits ?? {} });

@@ -1,4 +1,5 @@
 import { describeUse, dollars, isLimited, NOTHING } from '../../core/providers/prices/spend';
+import { JOB_KEYS } from '../../core/storage/layout';
 import { passes } from '../../core/storage/records/summary';
 import { type AwsFlags, findJob, findJobs, type RemoteJob, splitPlace } from '../deployed/find';
 import { type JobOverview, type Overview, overviewOf } from '../deployed/overview';
@@ -18,9 +19,11 @@ export async function status(place: string, name: string | undefined, flags: Sta
   const jobs = isWholeStack ? await findJobs(place, flags) : [await findJob(place, name, flags)];
   const states = jobs.length === 1 ? await runsOf(jobs[0] as RemoteJob, flags) : undefined;
   const overview = isWholeStack ? await overviewOf(jobs) : undefined;
-  if (flags.json) printJson({ runs: states, ...overview });
+  const queuedUploads = states && (await jobs[0]?.files.store.list(JOB_KEYS.uploadQueue))?.length;
+  if (flags.json) printJson({ runs: states, queuedUploads: queuedUploads || undefined, ...overview });
   else {
-    const parts = [states && history(jobs[0] as RemoteJob, states), overview && table(overview)];
+    const queue = queuedUploads && `Uploads that wait for their runs: ${number(queuedUploads)}`;
+    const parts = [states && history(jobs[0] as RemoteJob, states), queue, overview && table(overview)];
     console.log(parts.filter(Boolean).join('\n\n'));
   }
   return overview?.jobs.every(({ error, lastRun }) => !error && isWell(lastRun)) ?? isWell(states?.[0]);

@@ -14,7 +14,7 @@ import { writeGroup } from '../../core/storage/group-files';
 import { jobRoot } from '../../core/storage/layout';
 import { answerInTime, loadResource, type ResourceEvent } from '../cloudformation/resource';
 import { emitMetrics, log } from '../log';
-import { checkAnswersAreKept } from './moved-jobs';
+import { addressOf, checkAnswersAreKept } from './moved-jobs';
 
 /** `Named` is set for a job that keeps its root when it is renamed. */
 export type JobResourceEvent = ResourceEvent<{ StateMachine: string; Named?: string }>;
@@ -24,7 +24,8 @@ export function deploy(event: JobResourceEvent, context: Context, sfn: SFNClient
   return answerInTime(event, context, async (reply) => {
     try {
       const s3 = s3ClientWithIamRetry();
-      await (event.ResourceType === GROUP_RESOURCE_TYPE ? deployGroup(event, s3) : deployJob(event, s3, sfn));
+      if (event.ResourceType !== GROUP_RESOURCE_TYPE) return reply.successAs(await deployJob(event, s3, sfn));
+      await deployGroup(event, s3);
       return reply.success();
     } catch (error) {
       log({ request: event.RequestType, error: summaryOf(error) });
@@ -33,7 +34,8 @@ export function deploy(event: JobResourceEvent, context: Context, sfn: SFNClient
   });
 }
 
-async function deployJob(event: JobResourceEvent, s3: S3Client, sfn: SFNClient): Promise<void> {
+/** Returns the resource's physical id. */
+async function deployJob(event: JobResourceEvent, s3: S3Client, sfn: SFNClient): Promise<string> {
   const { Bucket: bucket, StateMachine: stateMachine, Named } = event.ResourceProperties;
   const resource = await loadResource<JobSpec>(event, s3);
   const spec = fillJobSlots(resource.spec, resource.values);
@@ -43,15 +45,16 @@ async function deployJob(event: JobResourceEvent, s3: S3Client, sfn: SFNClient):
     { spec, stateMachine, stack: event.StackId },
     { store: new S3Store(s3, bucket, root), emitMetrics: (values) => emitMetrics({ Job: name }, values) },
   );
-  if (!spec.runOnDeploy) return;
+
   const input = { trigger: 'deploy', job: process.env.GROUP_NAME && name };
-  await withIamRetry(() => startOnce(sfn, stateMachine, `deploy-${event.RequestId}`, input));
+  if (spec.runOnDeploy) await withIamRetry(() => startOnce(sfn, stateMachine, `deploy-${event.RequestId}`, input));
+  return addressOf({ bucket, root });
 }
 
 async function deployGroup({ ResourceProperties, StackId }: JobResourceEvent, s3: S3Client): Promise<void> {
   const { Bucket, Settings } = ResourceProperties;
   const group: GroupSpec = JSON.parse(Settings);
-  const places = group.jobs.map(({ name, bucket = Bucket, root }) => ({ name, bucket, root }));
+  const places = group.jobs.map((job) => ({ bucket: Bucket, ...job }));
   await checkAnswersAreKept(StackId, places, s3);
   await writeGroup(new S3Store(s3, Bucket, process.env.ROOT), group);
 }

@@ -88,6 +88,11 @@ export class JobHost {
     allow(this.worker, ['cloudformation:DescribeStacks'], [Aws.STACK_ID]);
   }
 
+  /** Allows seeing where the deploy before kept a job. */
+  public grantFindMovedJobs(): void {
+    allow(this.worker, ['cloudformation:DescribeStacks', 'cloudformation:ListStackResources'], [Aws.STACK_ID]);
+  }
+
   public grantStartExecution(): void {
     this.startGrant ??= this.stateMachine.grantStartExecution(this.executionsPolicy);
   }
