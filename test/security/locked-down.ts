@@ -14,6 +14,7 @@ import {
   CompletionJob,
   CompletionStep,
   Dataset,
+  JobGroup,
   ModelEndpoint,
 } from 'cdk-chat-completions';
 import { scratchFolder } from '../support/scratch';
@@ -62,6 +63,22 @@ const CONSTRUCTS = {
       ...settings,
     });
     return [job];
+  },
+
+  JobGroup({ stack, settings }) {
+    const group = new JobGroup(stack, 'Llm', { monthlyBudget: Budget.tokens(1_000_000), ...settings });
+    const jobs = ['First', 'Second'].map(
+      (id) =>
+        new CompletionJob(stack, id, {
+          group,
+          endpoint: endpoint(),
+          properties: ask('Hello'),
+          batchApi: {},
+          runOnDeploy: true,
+          schedule: ScheduleExpression.rate(Duration.days(1)),
+        }),
+    );
+    return [group, ...jobs];
   },
 
   CompletionAction({ stack, settings }) {

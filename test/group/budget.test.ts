@@ -1,0 +1,106 @@
+import { Budget, ModelServer } from 'cdk-chat-completions';
+import { startFakeOpenAi } from '../batch-api/fake-openai';
+import { numbered, promptOf, until } from '../support/batch';
+import { says } from '../support/fake-model';
+import { asking } from '../support/world';
+import { useGroup } from './support';
+
+const group = useGroup();
+const { jobs, world } = group;
+/** Close to a call's worst case, so that little is hidden by what each call gives back. */
+const usage = { prompt_tokens: 10, completion_tokens: 200, total_tokens: 210 };
+const costly = { properties: asking('{{ text }}', { MaxTokens: 200 }) };
+const billedAtServer = () => world.model.requests.length * usage.total_tokens;
+const tokens = (limit) => ({ monthlyBudget: Budget.tokens(limit) });
+
+beforeEach(() => world.model.reply({ ...says('Done', { usage }), delayMs: 20 }));
+
+test('jobs that run at once spend the budget to the last call that fits, and no more', async () => {
+  await group.deploy({ A: costly, B: { ...costly, lanes: 3 }, C: costly }, tokens(20_000));
+  for (const id of 'ABC') group.rows(id, numbered(100));
+  await Promise.all([...'ABC'].map((id) => group.run(id)));
+  expect(billedAtServer()).toBeLessThanOrEqual(20_000);
+  expect(billedAtServer()).toBeGreaterThan(20_000 - 2 * usage.total_tokens);
+  for (const id of 'ABC')
+    expect(group.last(id)).toMatchObject({ status: 'over_budget', succeeded: expect.any(Number) });
+  expect(group.last('A').cause).toMatch(/the group's monthly budget \([\d,]+ tokens used of 20,000 tokens\)/);
+
+  const spent = billedAtServer();
+  await group.run('A');
+  expect(billedAtServer()).toBe(spent);
+}, 120_000);
+
+test('the budget holds when every lane is killed with calls in flight, again and again', async () => {
+  await group.deploy({ A: costly, B: { ...costly, lanes: 2 } }, tokens(30_000));
+  for (const id of 'AB') group.rows(id, numbered(150));
+  let kills = 0;
+  world.model.reply(() => {
+    if ([10, 30, 50].includes(world.model.requests.length) && ++kills) world.cloud.lambda.killRunning();
+    return { ...says('Done', { usage }), delayMs: 20 };
+  });
+  await Promise.all([group.run('A'), group.run('B')]);
+  expect(kills).toBe(3);
+  expect(billedAtServer()).toBeLessThanOrEqual(30_000);
+  const { groups } = (await jobs.cli('status', 'Shop', '--json')).json;
+  expect(groups[0].spentThisMonth.tokens).toBeGreaterThanOrEqual(billedAtServer());
+}, 180_000);
+
+test('a job waits for what another has reserved and does not spend', async () => {
+  await group.deploy({ A: costly, B: costly }, tokens(4000));
+  group.rows('A', ['slow']);
+  group.rows('B', numbered(15));
+  world.model.reply(async (request) => {
+    if (promptOf(request) === 'slow') await until(() => world.cloud.lambda.logs.includes('"waiting"'));
+    return says('Done', { usage });
+  });
+  const slow = group.run('A');
+  await until(() => jobs.asked().length > 0);
+  expect((await Promise.all([slow, group.run('B')])).map(({ status }) => status)).toEqual(['SUCCEEDED', 'SUCCEEDED']);
+}, 120_000);
+
+test('what a dead execution had reserved is given back by housekeeping', async () => {
+  await group.deploy({ A: costly, B: costly }, tokens(4000));
+  group.rows('A', ['a']);
+  group.rows('B', numbered(15));
+  world.cloud.states.beforeTask = ({ step }) => {
+    if (step === 'finish') throw Object.assign(new Error('Gone'), { name: 'States.Runtime' });
+  };
+  expect((await group.run('A')).status).toBe('FAILED');
+  world.cloud.states.beforeTask = undefined;
+  await world.cloud.services.fireRateRules();
+  expect((await group.run('B')).status).toBe('SUCCEEDED');
+}, 60_000);
+
+test('a run that was over budget goes on once the group has more, and spend from before a budget counts', async () => {
+  await group.deploy({ A: costly, B: costly });
+  group.rows('A', numbered(4));
+  group.rows('B', numbered(4));
+  await group.run('A');
+  await group.deploy({ A: costly, B: costly }, tokens(1300));
+  await group.run('B');
+  expect(group.last('B')).toMatchObject({ status: 'over_budget', succeeded: 1 });
+  await group.deploy({ A: costly, B: costly }, tokens(5000));
+  expect((await group.run('B', { resume: group.last('B').run })).status).toBe('SUCCEEDED');
+  expect(jobs.asked()).toHaveLength(8);
+}, 60_000);
+
+test('a job on the Batch API gets more of the budget as it needs it, and stops at its end', async () => {
+  const provider = await startFakeOpenAi();
+  const batching = (stack) => ({
+    endpoint: world.endpoint(stack, { baseUrl: `${provider.url}/v1`, server: ModelServer.OPENAI }),
+    batchApi: {},
+  });
+  try {
+    await group.deploy({ A: batching }, tokens(400));
+    group.rows('A', numbered(30));
+    await group.run('A');
+    const { status, inputTokens, outputTokens, batchApi } = group.last('A');
+    expect(status).toBe('over_budget');
+    expect(inputTokens + outputTokens).toBeLessThanOrEqual(400);
+    // Its first part is half of the budget.
+    expect(inputTokens + outputTokens).toBeGreaterThan(200);
+    expect(batchApi.fallback).toBeUndefined();
+  } finally {
+    provider.close();
+  }
+}, 120_000);
