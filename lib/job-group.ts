@@ -17,7 +17,7 @@ import type { InfrastructureOptions } from './infrastructure-options';
 import { ledgerName } from './private/declaration';
 import { JobHost } from './private/job/host';
 import { metricOf } from './private/job/metrics';
-import { addDashboard, addUnreportedAlarm, widgetOfJobs } from './private/job/monitoring';
+import { addDashboard, addErrorsAlarm, widgetOfJobs } from './private/job/monitoring';
 import { answersBucket, connectionsOf } from './private/resources';
 import { StackOutputs } from './private/stack-outputs';
 import { withConstructPath } from './private/validation';
@@ -76,7 +76,7 @@ export class JobGroup extends Construct implements iam.IGrantable, ec2.IConnecta
   public readonly grantPrincipal: iam.IPrincipal;
   /** The logs of the group's function. They hold no prompts or answers. */
   public readonly logGroup: logs.ILogGroup;
-  /** For an execution that failed and that no job's alarm shows. */
+  /** For a function that keeps failing, as its jobs then cannot report their own failures. */
   public readonly alarms: cloudwatch.IAlarm[];
 
   /** @internal */
@@ -126,9 +126,8 @@ export class JobGroup extends Construct implements iam.IGrantable, ec2.IConnecta
     });
     this._resource.node.addDependency(host.stateMachine, host.executionsPolicy, host.triggers);
 
-    const metric = this.metric.bind(this);
-    this.alarms = [withConstructPath(this, () => addUnreportedAlarm(this, metric('FailedRuns'), props.alarmTopic))];
-    if (props.dashboard ?? true) addDashboard(this, metric).addWidgets(widgetOfJobs(this.logGroup));
+    this.alarms = [withConstructPath(this, () => addErrorsAlarm(this, host.function, props.alarmTopic))];
+    if (props.dashboard ?? true) addDashboard(this, this.metric.bind(this)).addWidgets(widgetOfJobs(this.logGroup));
     StackOutputs.of(this).add(this, {
       [GROUP_OUTPUTS.stateMachine]: this.stateMachine.stateMachineArn,
       [GROUP_OUTPUTS.jobs]: this.bucket.s3UrlForObject(this._root + GROUP_KEYS.deployed),

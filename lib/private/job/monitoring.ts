@@ -3,9 +3,9 @@ import * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import type * as kms from 'aws-cdk-lib/aws-kms';
+import type * as lambda from 'aws-cdk-lib/aws-lambda';
 import type * as logs from 'aws-cdk-lib/aws-logs';
 import * as sns from 'aws-cdk-lib/aws-sns';
-import type * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import type { Construct } from 'constructs';
 import type { MetricName } from '../../../core/contracts/metrics';
 import { UserError } from '../../../core/errors';
@@ -43,17 +43,11 @@ export function addAlarms(
 }
 
 /** A grouped job reports its own failures, which it cannot do while its function or its bucket is broken. */
-export function addUnreportedAlarm(
-  group: Construct & { readonly stateMachine: sfn.IStateMachine },
-  reported: cloudwatch.Metric,
-  topic: sns.ITopic | undefined,
-): cloudwatch.Alarm {
-  const alarm = new cloudwatch.MathExpression({
-    expression: 'FILL(failed, 0) - FILL(reported, 0)',
-    usingMetrics: { failed: group.stateMachine.metricFailed(), reported },
-  }).createAlarm(group, 'UnreportedAlarm', {
-    alarmDescription: `An execution of ${group.node.path} failed and no job reported it; the execution's page shows why`,
-    threshold: 1,
+export function addErrorsAlarm(group: Construct, worker: lambda.IFunction, topic?: sns.ITopic): cloudwatch.Alarm {
+  const alarm = worker.metricErrors().createAlarm(group, 'ErrorsAlarm', {
+    alarmDescription: `The function of ${group.node.path} keeps failing, so its jobs may fail unreported; its logs show why`,
+    // A step that fails for good is tried seven times, within two periods.
+    threshold: 4,
     evaluationPeriods: 1,
     treatMissingData: cloudwatch.TreatMissingData.NOT_BREACHING,
   });
