@@ -8,7 +8,7 @@ import { scratchFolder } from './scratch';
 export const EXAMPLES = readdirSync(join(ROOT, 'examples'));
 
 /** Runs an example as the CDK's command line does, with the CDK's template validation on. */
-export async function synthExample(name: string) {
+export async function synthExample(name: string, moreContext = {}) {
   const cwd = join(ROOT, 'examples', name);
   const { app, context } = JSON.parse(readFileSync(join(cwd, 'cdk.json'), 'utf8'));
   const assembly = scratchFolder();
@@ -16,7 +16,7 @@ export async function synthExample(name: string) {
     ...process.env,
     PATH: join(ROOT, 'node_modules/.bin') + delimiter + process.env.PATH,
     CDK_OUTDIR: assembly,
-    CDK_CONTEXT_JSON: JSON.stringify(context),
+    CDK_CONTEXT_JSON: JSON.stringify({ ...context, ...moreContext }),
     CDK_VALIDATION: 'true',
   };
   // Without npx, stderr holds only what the example prints, and none of npm's own warnings.
