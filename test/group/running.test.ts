@@ -1,8 +1,9 @@
 import { ScheduleExpression } from 'aws-cdk-lib/aws-scheduler';
-import { Budget } from 'cdk-chat-completions';
+import { Budget, Dataset } from 'cdk-chat-completions';
 import { echo, numbered, promptOf, until } from '../support/batch';
 import { fails } from '../support/fake-model';
 import { noDataset } from '../support/jobs';
+import { asking } from '../support/world';
 import { useGroup } from './support';
 
 const group = useGroup();
@@ -66,6 +67,20 @@ test('an upload and a deploy start only the job that they are for', async () => 
       .map(({ job, status }) => `${job} ${status}`)
       .sort(),
   ).toEqual(['Shop/B succeeded', 'Shop/C succeeded']);
+});
+
+test('a job runs after another of its group, on that run', async () => {
+  const next = () => ({
+    dataset: Dataset.fromResultsOf(group.members.A),
+    properties: asking('{{ content }}', { MaxTokens: 20 }),
+    runAfter: group.members.A,
+  });
+  await group.deploy({ A: {}, B: next });
+  group.rows('A', ['a']);
+  await group.run('A');
+  await world.cloud.states.idle();
+  expect(jobs.asked()).toEqual(['a', 'Re: a']);
+  expect(jobs.finished().map(({ job }) => job)).toEqual(['Shop/A', 'Shop/B']);
 });
 
 test("a stopped execution's job writes its results", async () => {
