@@ -3,16 +3,18 @@ import { execFile } from 'node:child_process';
 import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { CloudFormation, paginateDescribeStackEvents } from '@aws-sdk/client-cloudformation';
 import { CodePipeline } from '@aws-sdk/client-codepipeline';
+import { SQS } from '@aws-sdk/client-sqs';
 import { CLIENT_CONFIG } from '../../core/aws/client-config';
 import { S3Store, s3Client } from '../../core/aws/s3-store';
 import { zipped } from '../../core/datasets/archive';
 import type { JobSummary } from '../../core/storage/records/job';
-import type { Outputs } from './deployment';
+import { cdkDeploy, type Outputs } from './deployment';
 import { KEYS, type Settings } from './stack';
 
 interface Deployed {
-  readonly stack: string;
+  readonly settings: Settings;
   readonly outputs: Outputs;
   readonly signal: AbortSignal;
 }
@@ -33,6 +35,11 @@ export const CHECKS: Check[] = [
     run: async ({ outputs }) => ok(outputs.GreetingAnswer, 'The stack has no answer among its outputs'),
   },
   {
+    title: 'ChatCompletionProvider answers a plain CloudFormation resource',
+    run: async ({ outputs }) => ok(outputs.NoteAnswer, 'The stack has no answer among its outputs'),
+  },
+  { title: 'JobGroup runs a job after the deploy', run: (deployed) => firstRunSucceeds(deployed, 'Welcome') },
+  {
     title: 'CompletionJob runs on an upload, and has a result for each row',
     async run(deployed) {
       await dataBucket(deployed).write(KEYS.rows, ['text', ...TICKETS].join('\n'));
@@ -42,10 +49,19 @@ export const CHECKS: Check[] = [
     },
   },
   {
+    title: "CompletionJob runs on another's results, and delivers to a queue",
+    async run(deployed) {
+      await firstRunSucceeds(deployed, 'Reply');
+      const client = new SQS({ ...CLIENT_CONFIG, useQueueUrlAsEndpoint: false });
+      const { Messages = [] } = await client.receiveMessage({ QueueUrl: deployed.outputs.Queue, WaitTimeSeconds: 20 });
+      ok(JSON.parse(Messages[0]?.Body ?? '{}').row?.content, 'The queue has no message with an answer');
+    },
+  },
+  {
     title: 'CompletionJob reuses its answers in a second run',
     async run(deployed) {
       const summary: JobSummary = JSON.parse(await cli(deployed, 'start', 'Triage', '--follow', '--json'));
-      equal(summary.reused, TICKETS.length);
+      equal(summary.reused, TICKETS.length, summary.detail ?? summary.cause);
     },
   },
   {
@@ -54,15 +70,35 @@ export const CHECKS: Check[] = [
     run: (deployed) => firstRunSucceeds(deployed, 'Tick'),
   },
   { title: 'CompletionAction passes in a pipeline', part: 'pipeline', run: pipelineSucceeds },
+  {
+    title: "A rename that would lose a job's answers stops the deploy",
+    async run({ settings, signal }) {
+      ok(!(await cdkDeploy(settings, signal, 'Renamed')), 'The deploy went through');
+      const client = new CloudFormation(CLIENT_CONFIG);
+      const reasons: (string | undefined)[] = [];
+      for await (const { StackEvents = [] } of paginateDescribeStackEvents({ client }, { StackName: settings.name }))
+        reasons.push(...StackEvents.map((event) => event.ResourceStatusReason));
+      ok(
+        reasons.join().includes('Bucket.fromBucketName'),
+        'The deploy failed for another reason; see its output above',
+      );
+    },
+  },
 ];
 
 function dataBucket({ outputs }: Deployed): S3Store {
   return new S3Store(s3Client(), outputs.Bucket as string);
 }
 
-async function cli({ stack, signal }: Deployed, command: string, ...args: string[]): Promise<string> {
+async function cli(
+  { settings: { name: stack }, signal }: Deployed,
+  command: string,
+  ...args: string[]
+): Promise<string> {
   const options = { signal, timeout: WAIT_MINUTES * 60_000 };
-  return (await promisify(execFile)(process.execPath, ['dist/cli/cli.mjs', command, stack, ...args], options)).stdout;
+  const running = promisify(execFile)(process.execPath, ['dist/cli/cli.mjs', command, stack, ...args], options);
+  // After a failed run it exits with 1, and what it printed says why.
+  return (await running.catch((error) => (error.stdout ? error : Promise.reject(error)))).stdout;
 }
 
 async function waitFor<Found>({ signal }: Deployed, look: () => Promise<Found | undefined>): Promise<Found> {

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { CloudFormation, waitUntilStackDeleteComplete } from '@aws-sdk/client-cloudformation';
 import { CloudWatchLogs } from '@aws-sdk/client-cloudwatch-logs';
 import { type BucketLocationConstraint, S3 } from '@aws-sdk/client-s3';
@@ -19,18 +20,22 @@ export async function deploy(settings: Settings, signal: AbortSignal): Promise<O
   const { name, region } = settings;
   const place = region === 'us-east-1' ? undefined : { LocationConstraint: region as BucketLocationConstraint };
   await new S3(CLIENT_CONFIG).createBucket({ Bucket: name, CreateBucketConfiguration: place });
-  const assembly = mkdtempSync(join(tmpdir(), name));
+  if (!(await cdkDeploy(settings, signal))) throw new Error('cdk deploy failed; its output above says why');
+  const { Outputs = [] } = (await describeStack(name)) ?? {};
+  return Object.fromEntries(Outputs.map(({ OutputKey, OutputValue }) => [OutputKey, OutputValue]));
+}
+
+/** Returns whether the deploy succeeded. */
+export async function cdkDeploy(settings: Settings, signal: AbortSignal, triageId?: string): Promise<boolean> {
+  const assembly = mkdtempSync(join(tmpdir(), settings.name));
   try {
-    synth(settings, assembly);
+    synth(settings, assembly, triageId);
     const args = ['deploy', '--app', assembly, '--require-approval', 'never', '--no-notices'];
     const cdk = spawn(process.execPath, [require.resolve('aws-cdk/bin/cdk'), ...args], { stdio: 'inherit', signal });
-    const [status] = await once(cdk, 'exit');
-    if (status !== 0) throw new Error('cdk deploy failed; its output above says why');
+    return (await once(cdk, 'exit'))[0] === 0;
   } finally {
     rmSync(assembly, { recursive: true });
   }
-  const { Outputs = [] } = (await describeStack(name)) ?? {};
-  return Object.fromEntries(Outputs.map(({ OutputKey, OutputValue }) => [OutputKey, OutputValue]));
 }
 
 /** Removes what it can, and names the rest. */
@@ -48,11 +53,18 @@ export async function remove({ name }: Settings): Promise<void> {
 
 async function removeStack(StackName: string): Promise<void> {
   const client = new CloudFormation(CLIENT_CONFIG);
+  // A stack cannot be deleted while an update is under way, as it is after an interrupt.
+  while (/^UPDATE_.*IN_PROGRESS$/.test(await statusOf(StackName))) await sleep(5000);
   await client.deleteStack({ StackName });
   await waitUntilStackDeleteComplete(
     { client, minDelay: 2, maxDelay: 10, maxWaitTime: MAX_DELETE_SECONDS },
     { StackName },
   );
+}
+
+/** Empty for a stack that was never created. */
+async function statusOf(stack: string): Promise<string> {
+  return (await describeStack(stack).catch(() => undefined))?.StackStatus ?? '';
 }
 
 /** The CDK's own functions for a bucket log to groups that no stack owns. */

@@ -62,7 +62,7 @@ async function main(): Promise<boolean> {
   for (const { title, part, run } of CHECKS) {
     if (!outputs || (part && settings.skip.includes(part))) report.push(`skipped  ${title}`);
     else if (signal.aborted) report.push(`FAILED   ${title}: Interrupted`);
-    else await attempt(title, () => run({ stack: settings.name, outputs, signal }));
+    else await attempt(title, () => run({ settings, outputs, signal }));
   }
   await attempt('Everything is removed', () => remove(settings));
   console.log(`\n${report.join('\n')}`);

@@ -1,15 +1,19 @@
-import { App, CfnOutput, CliCredentialsStackSynthesizer, Duration, Stack } from 'aws-cdk-lib';
+import { App, CfnOutput, CfnResource, CliCredentialsStackSynthesizer, Duration, Stack } from 'aws-cdk-lib';
 import { Artifact, Pipeline, PipelineType } from 'aws-cdk-lib/aws-codepipeline';
 import { S3SourceAction, S3Trigger } from 'aws-cdk-lib/aws-codepipeline-actions';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { ScheduleExpression } from 'aws-cdk-lib/aws-scheduler';
+import { Queue } from 'aws-cdk-lib/aws-sqs';
 import {
   Budget,
   ChatCompletion,
+  ChatCompletionProvider,
   CompletionAction,
   CompletionJob,
   Dataset,
+  Delivery,
   Expectation,
+  JobGroup,
   ModelEndpoint,
 } from '../../lib';
 
@@ -27,8 +31,8 @@ export interface Settings {
 
 export const KEYS = { rows: 'tickets/today.csv', source: 'source.zip', change: 'change.txt' };
 
-/** Writes the test's cloud assembly to `outdir`. */
-export function synth({ name, account, region, model, skip }: Settings, outdir: string): void {
+/** Writes the test's cloud assembly to `outdir`. Another `triageId` renames that job. */
+export function synth({ name, account, region, model, skip }: Settings, outdir: string, triageId = 'Triage'): void {
   const app = new App({ outdir });
   // With a bucket of its own for assets, the test needs no bootstrap and leaves nothing in the bootstrap's bucket.
   const synthesizer = new CliCredentialsStackSynthesizer({ fileAssetsBucketName: name });
@@ -47,20 +51,45 @@ export function synth({ name, account, region, model, skip }: Settings, outdir: 
 
   new ChatCompletion(stack, 'Greeting', { ...asking('say hello.'), expect });
 
-  new CompletionJob(stack, 'Triage', {
+  // The default export's name may be taken by a provider that is in use.
+  const { serviceToken } = new ChatCompletionProvider(stack, 'Provider', {
+    endpoint,
+    models: [model],
+    exportName: name,
+  });
+  const properties = { ServiceToken: serviceToken, ServiceTimeout: 300, ...asking('announce a release.').properties };
+  const note = new CfnResource(stack, 'Note', { type: 'Custom::ChatCompletion', properties });
+  new CfnOutput(stack, 'NoteAnswer', { value: note.getAtt('Content').toString() });
+
+  const triage = new CompletionJob(stack, triageId, {
+    name: 'Triage',
     ...asking('sum up "{{ text }}".'),
     dataset: Dataset.fromBucket(bucket, 'tickets/'),
     runOnUpload: true,
     budget,
   });
 
+  const group = new JobGroup(stack, 'Group', { monthlyBudget: Budget.tokens(100_000) });
+  new CompletionJob(stack, 'Welcome', { ...asking('greet a new stack.'), runOnDeploy: true, group });
+
+  const queue = new Queue(stack, 'Replies', { fifo: true });
+  new CfnOutput(stack, 'Queue', { value: queue.queueUrl });
+  new CompletionJob(stack, 'Reply', {
+    ...asking('reply to "{{ content }}".'),
+    dataset: Dataset.fromResultsOf(triage),
+    runAfter: triage,
+    deliverTo: [Delivery.toQueue(queue)],
+    budget,
+    group,
+  });
+
   if (!skip.includes('schedule')) {
     const schedule = ScheduleExpression.rate(Duration.minutes(2));
-    new CompletionJob(stack, 'Tick', { ...asking('what is a schedule?'), schedule, bucket });
+    new CompletionJob(stack, 'Tick', { ...asking('what is a schedule?'), schedule, group });
   }
 
   if (!skip.includes('pipeline')) {
-    const job = new CompletionJob(stack, 'Review', { ...asking('review "{{ change }}".'), expect, bucket });
+    const job = new CompletionJob(stack, 'Review', { ...asking('review "{{ change }}".'), expect, group });
     const code = new Artifact();
     const source = { actionName: 'Source', bucket, bucketKey: KEYS.source, output: code, trigger: S3Trigger.NONE };
     const files = { change: code.atPath(KEYS.change) };

@@ -35,7 +35,8 @@ describe('iam-simulate, given the calls of the end-to-end tests and the synthesi
 
   test('sees calls to every service that the handlers use', () => {
     const services = new Set(calls.filter(canJudge).map(({ action }) => action.split(':')[0]));
-    const used = 'bedrock cloudformation codepipeline events iam kms lambda logs s3 secretsmanager sns ssm states sts';
+    const used =
+      'bedrock cloudformation codepipeline events iam kms lambda logs s3 secretsmanager sns sqs ssm states sts';
     expect(used.split(' ').filter((service) => !services.has(service))).toEqual([]);
   });
 

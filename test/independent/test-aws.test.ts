@@ -58,10 +58,11 @@ describe('test:aws on ministack', () => {
 
   test('passes each check, and leaves nothing behind', async () => {
     const { status, report, stderr } = await start('yes\n').ended;
-    expect({ status, stderr, notPassed: report?.filter((line) => !line.startsWith('passed')) }).toMatchObject({
-      status: 0,
-      notPassed: [expect.stringMatching(/^skipped.*schedule/), expect.stringMatching(/^skipped.*pipeline/)],
-    });
+    if (status !== 0) throw new Error(`${stderr}\n${report?.join('\n')}`);
+    expect(report?.filter((line) => !line.startsWith('passed'))).toEqual([
+      expect.stringMatching(/^skipped.*schedule/),
+      expect.stringMatching(/^skipped.*pipeline/),
+    ]);
     expect(await whatExists()).toEqual([]);
   });
 
