@@ -124,7 +124,9 @@ export class CompletionJob extends CompletionJobBase implements iam.IGrantable, 
 
     // Nothing may start a run before the resource has stored the spec.
     const triggers = addTriggers(this, props, host);
-    this.alarms = props.alarms === false ? [] : withConstructPath(this, () => addAlarms(this, props));
+    const { schedule, enabled = true, alarmTopic = group?._props.alarmTopic } = props;
+    const isScheduled = schedule !== undefined && enabled;
+    this.alarms = props.alarms === false ? [] : withConstructPath(this, () => addAlarms(this, isScheduled, alarmTopic));
     for (const dependent of [triggers, ...this.alarms]) dependent.node.addDependency(resource);
     if (props.dashboard && !group) this.addDashboard();
     if (!group) this.addOutputs();

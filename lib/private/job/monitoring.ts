@@ -9,15 +9,12 @@ import * as sns from 'aws-cdk-lib/aws-sns';
 import type { Construct } from 'constructs';
 import type { MetricName } from '../../../core/contracts/metrics';
 import { UserError } from '../../../core/errors';
-import type { ICompletionJob } from '../../completion-job-base';
-import type { CompletionJobProps } from '../../completion-job-props';
 
 type MetricSource = (name: MetricName, props?: cloudwatch.MetricOptions) => cloudwatch.Metric;
 
-export function addAlarms(
-  job: ICompletionJob,
-  { schedule, enabled = true, group, alarmTopic = group?._props.alarmTopic }: CompletionJobProps,
-): cloudwatch.Alarm[] {
+type MonitoredJob = Construct & Record<'metricFailedRuns' | 'metricMissedRuns', () => cloudwatch.Metric>;
+
+export function addAlarms(job: MonitoredJob, isScheduled: boolean, alarmTopic?: sns.ITopic): cloudwatch.Alarm[] {
   const alarms = [
     job.metricFailedRuns().createAlarm(job, 'FailedAlarm', {
       alarmDescription: `A run of ${job.node.path} failed; "cdk-chat-completions status" shows why`,
@@ -26,7 +23,7 @@ export function addAlarms(
       treatMissingData: cloudwatch.TreatMissingData.NOT_BREACHING,
     }),
   ];
-  if (schedule && enabled) {
+  if (isScheduled) {
     alarms.push(
       job.metricMissedRuns().createAlarm(job, 'MissedAlarm', {
         alarmDescription: `A scheduled run of ${job.node.path} never came`,
@@ -38,7 +35,7 @@ export function addAlarms(
     );
   }
   if (alarmTopic) notify(alarmTopic, alarms);
-  else if (schedule && enabled) warnIfSilent(job, alarms);
+  else if (isScheduled) warnIfSilent(job, alarms);
   return alarms;
 }
 
