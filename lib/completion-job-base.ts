@@ -64,9 +64,6 @@ export interface ICompletionJob extends IConstruct, IResultsSource {
   /** Allows starting runs, and seeing how they end. In a group, that holds for all of its jobs. */
   grantStart(grantee: iam.IGrantable): iam.Grant;
 
-  /** Allows reading results, summaries, reports and the pointer to the latest run. */
-  grantReadResults(grantee: iam.IGrantable): iam.Grant;
-
   /** Runs that succeeded, or that an advisory gate or a waiver let through. */
   metricSucceededRuns(props?: cloudwatch.MetricOptions): cloudwatch.Metric;
 

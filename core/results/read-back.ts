@@ -9,6 +9,7 @@ import { parseAnswerJson } from '../json-digits';
 import { type Completion, readAnswer } from '../providers/replies/answer';
 import { asText } from '../providers/replies/fields';
 import { resultTable } from './columns';
+import { isAboutRun } from './shape';
 import { FORMULA } from './writers';
 
 const OPENAI_COLUMNS = ['id', 'custom_id', 'status', 'unmet', 'response', 'error'];
@@ -37,13 +38,6 @@ export async function* readResults(
     }
     yield rows;
   }
-}
-
-/** Whether a column describes the run and not the answer, and so changes when an answer is reused. */
-export function isAboutRun(name: string, row: JsonObject): boolean {
-  // A user's column may have taken the plain name.
-  if (/^(result_)*(calls|usd)$/.test(name)) return !Object.hasOwn(row, `result_${name}`);
-  return /^(error|error_code|input_tokens|output_tokens)$/.test(name);
 }
 
 export function isOpenAiLine(line: JsonObject): boolean {

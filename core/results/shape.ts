@@ -1,5 +1,6 @@
 import type { RunSpec } from '../contracts/run';
 import { ALL_COLUMNS, carriedColumns } from '../contracts/templates';
+import type { JsonObject } from '../json';
 import { answerSchema } from '../request/json-schemas';
 import type { ChatRequest } from '../request/schema';
 import { newPreparedRun, type ResultShape } from '../storage/records/prepared';
@@ -22,6 +23,13 @@ export function addToShape(shape: ResultShape, request: ChatRequest, isFromTempl
     if (index >= 0 && !(isFromTemplate && shape.fieldTypes[index]))
       shape.fieldTypes[index] = commonType(shape.fieldTypes[index], typeOfSchema(part, schema));
   }
+}
+
+/** Whether a column describes the run and not the answer, and so changes when an answer is reused. */
+export function isAboutRun(name: string, row: JsonObject): boolean {
+  // A user's column may have taken the plain name.
+  if (/^(result_)*(calls|usd)$/.test(name)) return !Object.hasOwn(row, `result_${name}`);
+  return /^(error|error_code|input_tokens|output_tokens)$/.test(name);
 }
 
 /** What is known of a run's columns before any row is read. `others` stands for those that `*` carries. */

@@ -7,7 +7,8 @@ import type { NumberedRow, Row, SourceFile } from '../../datasets/rows';
 import { UserError } from '../../errors';
 import { type JsonObject, listNames } from '../../json';
 import type { Condition } from '../../request/templates/condition';
-import { isAboutRun, readResults } from '../../results/read-back';
+import { readResults } from '../../results/read-back';
+import { isAboutRun } from '../../results/shape';
 import type { LeftOut } from '../../storage/records/prepared';
 
 export interface Selecting {

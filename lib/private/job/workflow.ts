@@ -9,10 +9,10 @@ import { nearest } from '../../../core/request/spelling';
 import { Condition } from '../../../core/request/templates/condition';
 import { PromptTemplate } from '../../../core/request/templates/template';
 import { resultTable } from '../../../core/results/columns';
-import { isAboutRun } from '../../../core/results/read-back';
-import { declaredShape } from '../../../core/results/shape';
+import { declaredShape, isAboutRun } from '../../../core/results/shape';
 import { jobRoot } from '../../../core/storage/layout';
-import type { CompletionJobProps } from '../../completion-job-props';
+import type { Dataset } from '../../dataset';
+import type { IResultsSource } from '../../job-input';
 import { definitionOf } from './definition';
 
 /** For each app, its jobs by their roots, each with the roots of those that it follows. */
@@ -26,7 +26,12 @@ export function earlierJobOf(spec: JobSpec): ReturnType<typeof definitionOf> {
 }
 
 /** Throws at synth for a circle of jobs, and for a name that an earlier job's results or a delivered row would lack. */
-export function checkWorkflow(job: IConstruct, props: CompletionJobProps, spec: JobSpec, request: ChatRequest): void {
+export function checkWorkflow(
+  job: IConstruct,
+  props: { readonly dataset?: Dataset; readonly runAfter?: IResultsSource },
+  spec: JobSpec,
+  request: ChatRequest,
+): void {
   refuseCircle(job, jobRoot(spec.name), [props.runAfter?.prefix ?? [], spec.dataset?.resultsOf ?? []].flat());
   checkDeliveries(spec, request);
   const source = props.dataset?._source;
