@@ -36,8 +36,10 @@ export async function* groupedRows(grouping: Grouping, skip: number): AsyncItera
     if (unreadable.length > toSkip) yield unreadable.slice(toSkip);
     toSkip = Math.max(0, toSkip - unreadable.length);
   }
+  // One buffer serves every reading, as the collector would be slow to free a second.
+  const buffer = Buffer.allocUnsafe(Math.min(groups.total, LIMITS.groupPassBytes + LIMITS.rowBytes));
   for (let first = toSkip; first < groups.count; ) {
-    const gathered = new Gathered(groups, first);
+    const gathered = new Gathered(groups, first, buffer);
     for await (const rows of grouping.read())
       for (const { row, id = '' } of rows) if ('values' in row) gathered.add(row, id);
     yield* gathered.rows();
@@ -50,7 +52,7 @@ class Groups {
   private readonly places = new Map<string, number>();
   /** In bytes: its first row's key and place, and then its members. */
   private readonly sizes: number[] = [];
-  private total = 0;
+  public total = 0;
 
   public constructor(public readonly grouping: Grouping) {}
 
@@ -107,13 +109,13 @@ class Gathered {
   public readonly end: number;
   private readonly starts = [0];
   private readonly filled: Uint32Array;
-  private readonly buffer: Buffer;
   /** The first row of each group that is too large. */
   private readonly tooLarge = new Map<number, ReadableRow>();
 
   public constructor(
     private readonly groups: Groups,
     private readonly first: number,
+    private readonly buffer: Buffer,
   ) {
     let bytes = 0;
     for (let place = first; place < groups.count && bytes < LIMITS.groupPassBytes; place++) {
@@ -122,7 +124,6 @@ class Gathered {
     }
     this.end = first + this.starts.length - 1;
     this.filled = Uint32Array.from(this.starts);
-    this.buffer = Buffer.allocUnsafe(bytes);
   }
 
   public add(row: ReadableRow, id: string): void {

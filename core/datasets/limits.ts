@@ -8,7 +8,7 @@ export const LIMITS = {
   documents: 100_000,
   groups: 2_000_000,
   /** Of the columns that are read of groups' members. The dataset is read once more for each `groupPassBytes`. */
-  groupedBytes: 4 * GB,
+  groupedBytes: 2 * GB,
   groupPassBytes: 256 * MB,
   /** Holds for the files as stored, and again for their text after gunzip. */
   datasetBytes: 20 * GB,
