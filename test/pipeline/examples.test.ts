@@ -1,9 +1,5 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { CloudAssembly } from 'aws-cdk-lib/cx-api';
-import { ENTRIES_FOLDER } from '../../core/contracts/assembly';
-import { fillText } from '../../core/contracts/variables';
-import { jsonLines, promptOf } from '../support/batch';
+import { promptOf } from '../support/batch';
 import { cli } from '../support/cli';
 import { synthExample } from '../support/examples';
 import { says } from '../support/fake-model';
@@ -20,7 +16,7 @@ async function example(name) {
   const messages = new CloudAssembly(assembly).stacksRecursively.flatMap((stack) => stack.messages);
   expect(messages.map(({ entry }) => entry.data)).toEqual([]);
   const flags = ['--app', assembly, '--state', scratchFolder(), '--base-url', world.model.baseUrl, '--json'];
-  return { assembly, run: (...args) => cli(['run', ...args, ...flags], { cwd }) };
+  return { run: (...args) => cli(['run', ...args, ...flags], { cwd }) };
 }
 
 test('the release notes are written from the changes', async () => {
@@ -37,15 +33,9 @@ test('the test set stops a prompt that sends every ticket to billing', async () 
   expect([status, json['Staging/Helpdesk/TestSet'].error]).toEqual([1, expect.stringContaining('2 of 6 rows passed')]);
 }, 120_000);
 
-test("the digest lists the night's urgent tickets", async () => {
-  const { run, assembly } = await example('nightly-triage');
-  const tickets = join(scratchFolder({ 'open.csv': 'id,body\nT1,Cannot pay\nT2,Nice shop' }), 'open.csv');
-  world.model.reply((request) => saysJson({ gist: promptOf(request), urgent: /pay/.test(promptOf(request)) }));
-  const { files } = (await run('Support/Triage', '--dataset', tickets)).json['Support/Triage'];
-  const rows = jsonLines(readFileSync(files.results, 'utf8'));
-
-  const entries = join(assembly, ENTRIES_FOLDER);
-  const digest = JSON.parse(readFileSync(join(entries, readdirSync(entries).sort().at(-1) as string), 'utf8'));
-  const prompt = fillText(digest.spec.properties.Messages[1].content, 'the prompt', { night: { rows } });
-  expect(prompt).toBe('2 tickets are open. The urgent ones:\nT1: Cannot pay\n');
+test("each team's summary is made from its urgent tickets", async () => {
+  const { run } = await example('nightly-triage');
+  world.model.reply((request) => saysJson({ team: 'billing', urgency: /charged/.test(promptOf(request)) ? 5 : 1 }));
+  expect((await run('--dataset', 'tickets.csv')).json['Support/PerTeam']).toMatchObject({ succeeded: 1 });
+  expect(promptOf(world.model.requests.at(-1))).toMatch(/^Urgent tickets for billing:\nT1: I was charged.*\n$/);
 }, 120_000);
