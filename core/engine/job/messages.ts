@@ -41,14 +41,13 @@ export class Messages {
     const cells = table.cells(result);
     const row = Object.fromEntries(table.names.map((name, index) => [name, cells[index]]));
     const { variables = {} } = this.prepared.spec;
-    // A variable keeps its name, as it does in the prompt.
-    const values = { ...line.input, ...row, ...variables };
-    if (this.where?.holds(values) === false) return undefined;
+    const values = { ...line.input, ...row };
+    if (this.where?.holds(values, variables) === false) return undefined;
 
     const id = hash('sha256', JSON.stringify([job, run.id, this.name, result.id])).slice(0, 32);
     const body = (content: JsonObject): string =>
       JSON.stringify({ id, job, run: run.id, ...content }).replace(NON_CHARACTERS, escapeNonAscii);
-    const names = { id, job, run: run.id, row: result.id, subject: this.subject.render(values) as string };
+    const names = { id, job, run: run.id, row: result.id, subject: this.subject.render(values, variables) as string };
     const text = delivery.kind === 'queue' ? body({ row }) : this.answerText(result);
     if (delivery.kind === 'parameter' || Buffer.byteLength(text) <= MAX_TEXT_BYTES) return { ...names, text };
     const key = run.keys.largeRow(result.id);
