@@ -4,7 +4,7 @@ import { Topic } from 'aws-cdk-lib/aws-sns';
 import { Budget, CompletionJob, Dataset, Delivery, JobGroup, ResultFormat, Tolerance } from 'cdk-chat-completions';
 import { noDataset, tickets, useJobs } from '../support/jobs';
 import { asking, newStack } from '../support/world';
-import { perTeam, TICKETS, TRIAGE, useChain } from './support';
+import { perTeam, TICKETS, TRIAGE, ticketsFile, useChain } from './support';
 
 const jobs = useJobs();
 const { world } = jobs;
@@ -92,6 +92,16 @@ test('any event starts a run, as of its time, and rules that make a circle stop 
   const time = '2027-01-02T03:00:00Z';
   await chain.run({ id: 'e1', source: 'aws.events', 'detail-type': 'Scheduled Event', time, detail: {} });
   expect(jobs.asked()).toEqual([time, 'Hi']);
+});
+
+test("a run on a pipeline's test rows delivers nothing, and starts no other job", async () => {
+  await jobs.deploy(
+    (stack) => ({ ...TRIAGE, deliverTo: [Delivery.toTopic(new Topic(stack, 'Teams'))] }),
+    (job, stack) => perTeam(job, world.endpoint(stack)),
+  );
+  world.cloud.aws.s3.put(jobs.outputs.TriageLatest.replace('latest.json', 'inbox/cases.csv'), ticketsFile());
+  expect((await chain.run({ inbox: { dataset: 'inbox/cases.csv' } })).status).toBe('SUCCEEDED');
+  expect([chain.runsOf('PerTeam'), world.cloud.services.messages]).toEqual([[], []]);
 });
 
 test('jobs in a group follow each other, and deliver', async () => {

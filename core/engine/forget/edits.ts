@@ -39,9 +39,13 @@ export class Edits {
   }
 
   public async resultRows(key: string, ids: ReadonlySet<string>): Promise<void> {
-    const file = await this.target.open(key);
-    for await (const id of idsIn(file))
-      if (ids.has(id)) return this.apply(key, () => this.store.upload(key, withoutRows(file, ids)));
+    if (!(await this.hasRows(key, ids))) return;
+    await this.apply(key, async () => this.store.upload(key, withoutRows(await this.target.open(key), ids)));
+  }
+
+  public async hasRows(key: string, ids: ReadonlySet<string>): Promise<boolean> {
+    for await (const id of idsIn(await this.target.open(key))) if (ids.has(id)) return true;
+    return false;
   }
 
   /** `key` is that of an object that exists. */

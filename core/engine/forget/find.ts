@@ -1,8 +1,12 @@
+import { pMapIterable } from 'p-map';
 import { isObject, type JsonObject, objectsIn } from '../../json';
 import { isOpenAiLine } from '../../results/read-back';
 import { FORGOTTEN_ID } from '../../results/result-file';
 import { chunkIds } from './chunk-ids';
 import { type StoredRun, storedRuns, type Target } from './target';
+
+/** Few, as a run of 0.1.0 may have to be read from its results. */
+const RUNS_AT_ONCE = 4;
 
 /** The ids to look for in a target. */
 export interface Wanted {
@@ -30,7 +34,9 @@ export interface Found extends StoredRun {
 /** It only reads. */
 export async function findRows(target: Target, wanted: Wanted): Promise<Found[]> {
   const found: Found[] = [];
-  for await (const run of storedRuns(target.store)) found.push(await findInRun(target, run, wanted));
+  const find = (run: StoredRun): Promise<Found> => findInRun(target, run, wanted);
+  for await (const each of pMapIterable(storedRuns(target.store), find, { concurrency: RUNS_AT_ONCE }))
+    found.push(each);
   return found;
 }
 
@@ -55,23 +61,25 @@ async function findInRun(target: Target, run: StoredRun, wanted: Wanted): Promis
       for (const hit of hits) matched.add(hit);
     }
   }
+  // The one row of a job with no dataset has a known id.
+  if (variables && lacksIds && run.prepared?.rows === 1) ids.add('1');
   return { ...run, places, ids, matched, forgotten, variables, lacksIds };
 }
 
-/** A variable from `latestResultsOf` holds every result of another job's run. */
+/** A variable from `latestResultsOf`, or one that stands in for it, holds every result of another job's run. */
 function withoutWantedRows(
   { prepared, sources }: StoredRun,
   wanted: Wanted,
   matched: Set<string>,
 ): JsonObject | undefined {
   const variables = { ...prepared?.spec.variables };
-  for (const [name, root] of Object.entries(sources.variables)) {
-    const value = variables[name];
-    if (!isObject(value)) continue;
-    const earlier = wanted.from(root, String(value.run));
+  for (const [name, value] of Object.entries(variables)) {
+    if (!isObject(value) || !Array.isArray(value.rows)) continue;
+    const root = sources.variables[name];
+    const earlier = root === undefined ? undefined : wanted.from(root, String(value.run));
     const rows = objectsIn(value.rows).filter((row) => {
       const id = String(isOpenAiLine(row) ? row.custom_id : row.id);
-      const isWanted = wanted.given.has(id) || earlier.has(id);
+      const isWanted = wanted.given.has(id) || earlier?.has(id);
       if (isWanted) matched.add(id);
       return !isWanted;
     });

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import type { SourceFile } from '../../datasets/rows';
 import { UserError } from '../../errors';
 import { hasOpenBatches } from '../../storage/batch-files';
@@ -9,6 +10,7 @@ import { reportWithout } from './quotes';
 import { rootsReadBy, type Target } from './target';
 import { eraseUnnamedAnswers, keysOf, textsIn } from './unnamed-answers';
 
+const TARGETS_AT_ONCE = 3;
 const NONE: ReadonlySet<string> = new Set();
 
 /** A target, and whether the user's ids are those of its own rows. */
@@ -52,20 +54,15 @@ interface Search {
  * begin at every target that reads no other.
  */
 export async function chainFrom(all: Target[], named?: Target[]): Promise<ChainLink[]> {
-  const reads = new Map<Target, Target[]>();
-  for (const target of all) {
-    const roots = await rootsReadBy(target);
-    reads.set(
-      target,
-      all.filter((other) => other !== target && roots.includes(other.root)),
-    );
-  }
+  const roots = await pMap(all, rootsReadBy, { concurrency: TARGETS_AT_ONCE });
+  const readBy = (target: Target): Target[] =>
+    all.filter((other) => other !== target && roots[all.indexOf(target)]?.includes(other.root));
   const chain: ChainLink[] = [];
   const seen = new Set<Target>();
   const visit = (target: Target): boolean => {
     if (seen.has(target)) return chain.some((link) => link.target === target);
     seen.add(target);
-    const earlier = reads.get(target) ?? [];
+    const earlier = readBy(target);
     const follows = earlier.filter(visit).length > 0;
     const isNamed = named?.includes(target) ?? earlier.length === 0;
     if (follows || isNamed) chain.push({ target, isNamed });
@@ -120,7 +117,7 @@ async function erase(
   }
   if (given.size > 0) for (const id of await eraseInInbox(edits, given)) matched.add(id);
   // The report goes first, as the results say whether it is concerned.
-  if (tables.length > 0 && (matched.size > 0 || (await hasAny(target, tables, ids)))) {
+  if ((await Promise.all(tables.map((key) => edits.hasRows(key, ids)))).includes(true)) {
     for (const key of pages) await edits.text(key, (page) => reportWithout(page, ids));
     for (const key of tables) await edits.resultRows(key, ids);
   }
@@ -141,10 +138,6 @@ async function erase(
 
 function isPage(key: string): boolean {
   return key.endsWith('.html');
-}
-
-async function hasAny({ open }: Target, tables: string[], ids: ReadonlySet<string>): Promise<boolean> {
-  return (await textsIn(await Promise.all(tables.map(open)), ids)).ids.size > 0;
 }
 
 /** A run that refused its dataset has no rows, but may name the one that it refused. */

@@ -1,3 +1,4 @@
+import { pMapIterable } from 'p-map';
 import type { Listing } from '../../aws/s3-dataset';
 import type { Sources } from '../../contracts/run';
 import { sourcesOf } from '../../contracts/variables';
@@ -5,6 +6,7 @@ import type { SourceFile } from '../../datasets/rows';
 import { JobFiles, type JobRun } from '../../storage/job-files';
 import type { RunRequest } from '../../storage/records/job';
 import type { PreparedRun } from '../../storage/records/prepared';
+import { STORE_CONCURRENCY } from '../../storage/run-files';
 import { readRecord, type Store, unlessDamaged } from '../../storage/store';
 
 /** The files of one job, or of the batches on one endpoint. */
@@ -31,14 +33,16 @@ export interface StoredRun {
 
 /** Reading the records first refuses to touch what a later release wrote. */
 export async function* storedRuns(store: Store): AsyncIterable<StoredRun> {
-  for (const files of await new JobFiles(store).runs()) {
-    const [request, prepared] = await Promise.all([
-      files.findRequest().catch(unlessDamaged()),
-      files.findPrepared().catch(unlessDamaged()),
-    ]);
-    const sources = request ? sourcesOf(request.job) : (prepared?.spec.sources ?? { variables: {} });
-    yield { files, request, prepared, sources, sourceRun: request && sources.rows && (await runListedBy(files)) };
-  }
+  yield* pMapIterable(await new JobFiles(store).runs(), readRun, { concurrency: STORE_CONCURRENCY });
+}
+
+async function readRun(files: JobRun): Promise<StoredRun> {
+  const [request, prepared] = await Promise.all([
+    files.findRequest().catch(unlessDamaged()),
+    files.findPrepared().catch(unlessDamaged()),
+  ]);
+  const sources = request ? sourcesOf(request.job) : (prepared?.spec.sources ?? { variables: {} });
+  return { files, request, prepared, sources, sourceRun: request && sources.rows && (await runListedBy(files)) };
 }
 
 async function runListedBy({ store, keys }: JobRun): Promise<string | undefined> {
