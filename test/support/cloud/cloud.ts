@@ -153,6 +153,7 @@ export class Cloud {
   async destroy(name) {
     for (const id of [...(this.stacks.get(name)?.keys() ?? [])].reverse()) await this.remove(name, id);
     this.stacks.delete(name);
+    this.descriptions.delete(name);
   }
 
   /** The deployed resources of a type, or of all types, in every stack. */
