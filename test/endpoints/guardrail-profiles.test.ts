@@ -14,8 +14,14 @@ test.each([
   const endpoint = ModelEndpoint.bedrock({ baseUrl: world.origin, guardrail: { id, version: '1' } });
   await world.deploy({ endpoint, properties: asking('Hi', { Model: 'amazon.nova-micro-v1:0' }) });
 
-  const statements = [...world.cloud.aws.roles.values()].flat();
-  const mayApply = (resource) => allows(statements, 'bedrock:ApplyGuardrail', `arn:aws:bedrock:${resource}`);
+  const [[role, statements]] = world.cloud.aws.roles;
+  const mayApply = (name) => {
+    const [action, resource] = ['bedrock:ApplyGuardrail', `arn:aws:bedrock:${name}`];
+    const isAllowed = allows(statements, action, resource);
+    // Another account's guardrail also needs a policy of its own.
+    if (account === OWN) world.cloud.aws.caller(role).note(action, resource, {}, isAllowed);
+    return isAllowed;
+  };
   const wanted = [
     `us-east-1:${account}:guardrail/g1`,
     `us-east-1:${account}:guardrail-profile/us.guardrail.v1:0`,

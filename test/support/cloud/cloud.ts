@@ -293,6 +293,7 @@ export class Cloud {
     if (properties.DefinitionString) record('machine', { definition: JSON.parse(properties.DefinitionString) });
     const [encryption] = properties.BucketEncryption?.ServerSideEncryptionConfiguration ?? [];
     if (encryption) this.aws.s3.keys.set(ref, encryption.ServerSideEncryptionByDefault.KMSMasterKeyID);
+    this.resolveAliases();
     if (!type.startsWith('Custom::Chat') && !type.startsWith('Custom::Completion')) return;
 
     if (old && old.properties.ServiceToken !== properties.ServiceToken)
@@ -329,6 +330,14 @@ export class Cloud {
       ServiceToken: properties.ServiceToken,
       ResourceProperties: properties,
     };
+  }
+
+  /** IAM is asked about the key behind a bucket's alias. */
+  private resolveAliases() {
+    for (const { properties } of this.resources('AWS::KMS::Alias')) {
+      for (const [bucket, key] of this.aws.s3.keys)
+        if (key?.endsWith(`:${properties.AliasName}`)) this.aws.s3.keys.set(bucket, properties.TargetKeyId);
+    }
   }
 
   private attachPolicies() {

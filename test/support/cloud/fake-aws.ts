@@ -17,8 +17,8 @@ export const arn = (service, resource, { account, region } = HOME) =>
  */
 export class FakeAws {
   readonly s3 = new FakeS3();
-  /** By name: `{ value, key? }`, where `key` is a customer key's ARN. */
-  readonly secrets = new Map<string, { value: string; key?: string }>();
+  /** By name: `{ value, key?, aliases? }`, where `key` is a customer key's ARN, which has those aliases. */
+  readonly secrets = new Map<string, { value: string; key?: string; aliases?: string[] }>();
   /** Statements by role. */
   readonly roles = new Map<string, any[]>();
   /** The account of each deployed role and bucket, by name. */
@@ -108,7 +108,10 @@ export class FakeAws {
     if (!secret)
       throw new AwsError(400, 'ResourceNotFoundException', "Secrets Manager can't find the specified secret.");
     if (secret.key)
-      caller.demand('kms:Decrypt', secret.key, { 'kms:ViaService': `secretsmanager.${caller.region}.amazonaws.com` });
+      caller.demand('kms:Decrypt', secret.key, {
+        'kms:ViaService': `secretsmanager.${caller.region}.amazonaws.com`,
+        'kms:ResourceAliases': secret.aliases,
+      });
     return { Name: name, SecretString: secret.value };
   }
 }

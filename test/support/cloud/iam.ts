@@ -16,6 +16,8 @@ function conditionsHold(conditions = {}, context) {
       if (!test) throw new Error(`Cannot evaluate ${operator}`);
       if (test === 'Null') return String(context[key] === undefined) === patterns;
       if (context[key] === undefined) return Boolean(ifExists) || set === 'ForAllValues';
+      // A key that can hold several values needs a set operator, even when it holds one.
+      if (!set && Array.isArray(context[key])) return false;
       const fits = (value) =>
         list(patterns).some((pattern) => (test === 'StringEquals' ? pattern === value : like(pattern, value)));
       return set === 'ForAllValues' ? list(context[key]).every(fits) : list(context[key]).some(fits);
