@@ -14,6 +14,8 @@ export const MAX_TRIAL_SHARE = 0.045;
 const MIN_SAVING = 0.1;
 /** About this part of a way's saving is still had from a more careful one, if its test fails and another may follow. */
 const SECOND_CHANCE = 0.75;
+/** A call to the cheaper model also takes quota and time. That counts as this share of a plain call's cost. */
+const WEIGHT_OF_A_CALL = 0.06;
 /** Fewer rows than may hold this many misses cannot repay a sample. */
 const MIN_MISSES = 50;
 /** All of these sizes divide a sample, so that its packs are as full as the run's. */
@@ -94,9 +96,10 @@ function nextTest(promised: Promised, samples: EndedSample[]): Sample | undefine
   let lowest = left * (1 - MIN_SAVING);
   for (const trials of combinations()) {
     const evidence = evidenceFor(trials, seen);
+    const calls = sum(trials, ({ size, isCheaper }) => (isCheaper ? WEIGHT_OF_A_CALL / size : 0));
     for (const { rows, allowed } of sizes.filter(({ rows }) => rows * evidence.trialCost <= affordable)) {
       const cost = expectedCost(evidence, rows, allowed, samples.length < TESTS);
-      const bill = rows * (1 + evidence.trialCost) + (left - rows) * cost;
+      const bill = rows * (1 + evidence.trialCost) + (left - rows) * (cost + calls);
       if (bill < lowest) [best, lowest] = [{ rows, trials }, bill];
     }
   }
