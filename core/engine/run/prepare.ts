@@ -8,8 +8,8 @@ import { settleOpenBatches } from '../batches/settle';
 import type { Wait } from '../batches/timing';
 import { copyAnswers } from '../prepare/reuse';
 import { loadIndex, splitIntoChunks } from '../prepare/split';
-import { openSample } from '../savings/sample';
 import { type Allowance, endingOfAttempt, roundToWork } from '../work/rounds';
+import { openSample } from '../work/sampled-rows';
 import { accountOf, joinEarlierWork } from './resume';
 import { asLane, attachmentReaderOf, batchPortsOf, mustPause, type NextStep, type Run, type RunPorts } from './run';
 

@@ -8,8 +8,8 @@ import { byRow, type FailedTry } from '../../storage/lines';
 import { isPriced, type PreparedRun } from '../../storage/records/prepared';
 import type { Sample, SavingsProgress } from '../../storage/records/savings';
 import { type RunFiles, STORE_CONCURRENCY } from '../../storage/run-files';
+import { sampledRows, trialId } from '../work/sampled-rows';
 import type { EndedSample } from './decide';
-import { sampledRows, trialId } from './sample';
 import type { SampledRow, TrialResult } from './ways';
 
 export interface SampleResults {

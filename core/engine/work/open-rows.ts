@@ -12,10 +12,10 @@ import type { RunFiles } from '../../storage/run-files';
 import { Quoter } from '../executor/charges';
 import { RunningTask } from '../executor/running-task';
 import { mixed } from '../prepare/sample';
-import { openSample, sampledRows, trialId, trialOf } from '../savings/sample';
 import { answerTask } from '../tasks/answer';
 import { fromCheaper, inPacks, withSavings } from '../tasks/savings';
 import type { Call, Task } from '../tasks/task';
+import { openSample, sampledRows, trialId, trialOf } from './sampled-rows';
 
 /** The task that gets one row its answer. */
 export class RowTask extends RunningTask {
