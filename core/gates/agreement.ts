@@ -31,18 +31,17 @@ function canonical(value: unknown): string | undefined {
 }
 
 /** The places in a schema where an answer can hold anything but a closed value. */
-export function openFields(node: unknown, root = node as JsonObject, path: string[] = []): string[] {
-  if (isClosed(node, root, path.length)) return [];
+export function openFields(node: unknown, root = node as JsonObject, depth = 0, path: string[] = []): string[] {
+  if (isClosed(node, root, depth)) return [];
   const schemas = alternatives(node, root).filter(({ type }) => type !== 'null');
   const isRecord = ({ type, properties, additionalProperties: more, patternProperties }: JsonObject): boolean =>
     [type].flat().every((each) => each === 'object' || each === 'null') &&
     isObject(properties) &&
     !more &&
     !patternProperties;
-  if (path.length >= MAX_DEPTH || schemas.length === 0 || !schemas.every(isRecord))
-    return [path.join('.') || 'its root'];
+  if (depth >= MAX_DEPTH || schemas.length === 0 || !schemas.every(isRecord)) return [path.join('.') || 'its root'];
   const properties = schemas.flatMap((schema) => Object.entries(schema.properties as JsonObject));
-  return [...new Set(properties.flatMap(([name, schema]) => openFields(schema, root, [...path, name])))];
+  return [...new Set(properties.flatMap(([name, schema]) => openFields(schema, root, depth + 1, [...path, name])))];
 }
 
 function closedFields(node: unknown, root: JsonObject, depth: number): string[] {
@@ -63,7 +62,7 @@ function isClosed(node: unknown, root: JsonObject, depth: number): boolean {
       if ('enum' in schema || 'const' in schema) return true;
       const isClosedType = (type: unknown): boolean =>
         type === 'array'
-          ? isClosed(schema.items, root, depth + 1)
+          ? openFields(schema.items, root, depth + 1).length === 0
           : ['boolean', 'integer', 'null'].includes(type as string);
       return [schema.type].flat().every(isClosedType);
     })

@@ -32,6 +32,11 @@ export function chanceOfAtMost(found: number, sampled: number, ofTheKind: number
   return jStat.hypgeom.cdf(found, population, ofTheKind, sampled);
 }
 
+/** The chance of this many successes or more, in independent trials at that rate. */
+export function chanceOfAtLeast(successes: number, trials: number, rate: number): number {
+  return 1 - jStat.binomial.cdf(successes - 1, trials, rate);
+}
+
 export function normalCdf(z: number): number {
   return jStat.normal.cdf(z, 0, 1);
 }

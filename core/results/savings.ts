@@ -1,5 +1,7 @@
+import { agreementFields } from '../gates/agreement';
 import { inFull } from '../json';
 import { dollars } from '../providers/prices/spend';
+import type { ChatRequest } from '../request/schema';
 import type { AnswerNotes } from '../storage/lines';
 import type { PreparedRun } from '../storage/records/prepared';
 import type { SavingsSummary } from '../storage/records/savings';
@@ -12,7 +14,7 @@ export function wayOf({ saving }: AnswerNotes = {}): 'plain' | 'packed' | 'cheap
   return saving.cheaper ? (saving.pack ? 'cheaper_packed' : 'cheaper') : 'packed';
 }
 
-export function savingsOf({ spec, savings }: PreparedRun, totals: Totals): SavingsSummary | undefined {
+export function savingsOf({ spec, savings, shared: request }: PreparedRun, totals: Totals): SavingsSummary | undefined {
   if (!spec.savings || !savings) return undefined;
   const { plainUsd, ...decision } = savings.decision ?? { sampled: 0, reason: 'the run ended before its sample did' };
   const { succeeded, reused, shared, usd = 0, packed = 0, cheaper = 0 } = totals;
@@ -20,6 +22,7 @@ export function savingsOf({ spec, savings }: PreparedRun, totals: Totals): Savin
     ...decision,
     target: spec.savings.agreement,
     cheaperModel: spec.savings.cheaper?.model,
+    fields: agreementFields(request as ChatRequest),
     packed,
     cheaper,
     savedUsd: plainUsd && plainUsd * (succeeded - reused - shared) - usd,
@@ -28,7 +31,7 @@ export function savingsOf({ spec, savings }: PreparedRun, totals: Totals): Savin
 
 /** In sentences, for the command line and the report. */
 export function describeSavings(savings: SavingsSummary): string[] {
-  const { way, reason, agreement = 0, bound = 0, sampled, cheaperModel, cheaperFailure, savedUsd } = savings;
+  const { way, reason, agreement = 0, bound = 0, sampled, cheaperModel, fields, faults = [], savedUsd } = savings;
   if (!way && !reason) return [];
   const inPacks = (size: number): string => (size > 1 ? `in packs of ${size}` : 'one row to a call');
   const rest = way && inPacks(way.size);
@@ -44,8 +47,8 @@ export function describeSavings(savings: SavingsSummary): string[] {
   return [
     way ? chosen : `Rows were asked plainly, as ${reason}.`,
     way &&
-      `${percent(agreement, 1)} of a sample got the plain answer that way. With 95% confidence, at least ${percent(Math.floor(bound * 1000), 1000)} of all rows have it.`,
-    cheaperFailure && `${cheaperModel} answered no row: ${cheaperFailure}.`,
+      `${percent(agreement, 1)} of a sample got the plain answer that way, judged on ${fields.join(', ') || 'its text'}. With 95% confidence, at least ${percent(Math.floor(bound * 1000), 1000)} of all rows have it.`,
+    ...faults.map((fault) => `${fault}.`),
     sampled > 0 && `${inFull(sampled)} rows were asked both ways. ${saved || ''}`.trim(),
   ].filter((sentence) => typeof sentence === 'string');
 }

@@ -85,8 +85,8 @@ export const JOB_KEYS = {
   allSeries: 'series/',
   series: (firstRun: string, name: 'series.json' | 'account.json' | '' = ''): string => `series/${firstRun}/${name}`,
 
-  /** Kept until every row has been asked. It holds no text. */
-  decision: (name: string): string => `savings/${sha256(name)}.json`,
+  /** Kept until every row has been asked. It holds nothing of a prompt or an answer. */
+  savings: (name: string): string => `savings/${sha256(name)}.json`,
 
   batches: 'batches/',
   batchRecord: 'batches/record.json',

@@ -36,6 +36,8 @@ export interface OpenRow {
   readonly line: RowLine;
   /** Set where it is asked for a trial, and not for its answer. */
   readonly trial?: string;
+  /** Set where the trial packs it with other rows of which the cheaper model was unsure. */
+  readonly isUnsure?: boolean;
   /** Its failed tries in this attempt. */
   readonly history?: FailedTry[];
   /** How it last failed in an earlier run, and in how many runs that was for its own reasons. */
@@ -58,7 +60,8 @@ export interface FailedTry {
   readonly wasSkipped?: true;
   /** Set where the call is counted for another row of its pack. */
   readonly sharesCall?: true;
-  /** Set where it was a trial's, with the cheaper model's confidence. A trial's end is not its row's. */
+  /** Set where it was a trial's, with its pack and the cheaper model's confidence. A trial's end is not its row's. */
+  readonly pack?: string;
   readonly trial?: string;
   readonly confidence?: number;
   /** Where the row failed with it: the row's key, and in how many runs it has now failed for its own reasons. */

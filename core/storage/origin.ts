@@ -49,8 +49,8 @@ export function acceptsOrigin(spec: AnsweringSpec): (origin: Origin | undefined)
     (!saving || acceptsSaving(saving));
 }
 
-/** Where runs of the same rows under the same savings find what their sample decided. */
-export function decisionKey({ fingerprint, spec: { endpoint, savings } }: PreparedRun): string {
+/** Where runs of the same rows under the same savings find their samples so far. */
+export function savingsKey({ fingerprint, spec: { endpoint, savings } }: PreparedRun): string {
   const cheaper = savings?.cheaper && otherModelOf(endpoint, savings.cheaper).id;
-  return JOB_KEYS.decision(JSON.stringify([fingerprint, savings?.agreement, savings?.pack === true, cheaper]));
+  return JOB_KEYS.savings(JSON.stringify([fingerprint, savings?.agreement, savings?.pack === true, cheaper]));
 }

@@ -1,4 +1,4 @@
-import { agreementFields } from '../../core/gates/agreement';
+import { agreementFields, judgedValues } from '../../core/gates/agreement';
 import { pairedPValue } from '../../core/gates/statistics';
 
 test('closed fields are found through objects, lists, unions and references, and no others are', () => {
@@ -10,6 +10,8 @@ test('closed fields are found through objects, lists, unions and references, and
     either: { anyOf: [{ type: 'boolean' }, { type: 'string' }] },
     quotes: { type: 'array', items: { type: 'string' } },
     anything: {},
+    marks: { type: 'array', items: { type: 'object', properties: { kind: { enum: ['a'] } } } },
+    notes: { type: 'array', items: { type: 'object', properties: { kind: { enum: ['a'] }, why: { type: 'string' } } } },
   };
   const schema = { type: 'object', properties, $defs: { tag: { const: 'x' } } };
   const request = {
@@ -17,7 +19,12 @@ test('closed fields are found through objects, lists, unions and references, and
     messages: [],
     response_format: { type: 'json_schema', json_schema: { name: 'a', schema } },
   };
-  expect(agreementFields(request as any)).toEqual(['label', 'tags', 'inner.stars']);
+  expect(agreementFields(request as any)).toEqual(['label', 'tags', 'inner.stars', 'marks']);
+});
+
+test('a key with a dot is judged at any depth', () => {
+  const choice = { content: '{"a.b":{"rubric":{"1.1":"met"}}}', toolCalls: [], finishReason: 'stop' };
+  expect(judgedValues(choice, ['a.b.rubric.1.1'])).toEqual(['"met"']);
 });
 
 test.each([

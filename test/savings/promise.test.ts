@@ -1,6 +1,7 @@
 // The decisions alone, on simulated rows.
 
 import { decide, firstSample } from '../../core/engine/savings/decide';
+import { withoutJointMisses } from '../../core/engine/savings/faults';
 import { evidenceFor } from '../../core/engine/savings/ways';
 import { mostAmong } from '../../core/gates/statistics';
 import { seededRandom } from '../support/random';
@@ -44,6 +45,33 @@ test('so does the best of many thresholds, some of which lie just under the targ
   expect(runs.filter(({ achieved }) => achieved < 0.95).length).toBeLessThanOrEqual(10);
   expect(runs.filter(({ achieved, bound = 1 }) => achieved < bound).length).toBeLessThanOrEqual(10);
   expect(runs.filter(({ way }) => way).length).toBeGreaterThan(150);
+});
+
+test.each([0.06, 0.12])('packs of which %d go wrong as a whole fall short in at most 5% of 100 runs', (rate) => {
+  const isShort = (seed) => {
+    const random = seededRandom(Math.imul(seed, 2654435761));
+    const ask = ({ rows, trials }) => {
+      const isBad = trials.map(() => Array.from({ length: rows }, () => random() < rate));
+      const resultOf = (row, { size }, trial) => {
+        const pack = Math.floor(row / size);
+        return { size, pack: String(pack), miss: Number(isBad[trial][pack]), cost: 0.14 + 1 / size };
+      };
+      const results = Array.from({ length: rows }, (_, row) => ({
+        cost: 1,
+        trials: trials.map((each, trial) => resultOf(row, each, trial)),
+      }));
+      return { rows, trials, results: withoutJointMisses(results) };
+    };
+    const samples: any[] = [];
+    let next: any = firstSample(
+      13_000,
+      [8, 32].map((size) => ({ trial: { size }, cost: 0.2 })),
+    );
+    for (; next.trials; next = decide({ agreement: 0.95, population: 13_000, requests: 13_000 }, samples))
+      samples.push(ask(next));
+    return next.way !== undefined;
+  };
+  expect(seeds(100).filter(isShort).length).toBeLessThanOrEqual(5);
 });
 
 test('a way that is clearly good is taken, and one that is clearly bad is given up after the first sample', () => {

@@ -56,6 +56,38 @@ test('a file whose last fifth goes wrong in packs is asked plainly', async () =>
   expect(usd / (usd + savings.savedUsd)).toBeLessThan(1.05);
 });
 
+test('rows that go wrong only beside other hard rows are tested beside them', async () => {
+  const isHard = (row) => row % 4 === 0;
+  engine.reply = (request) => {
+    const rows = rowsIn(request);
+    const isCrowded = !isCheaper(request) && rows.length > 1 && rows.every(isHard);
+    return outcomeOf(request, (row) => (isCrowded ? { isWrong: row % 8 === 0 } : usualJudge(row, request)));
+  };
+  await run(BOTH);
+  expect(agreementOf(engine.results())).toBeGreaterThanOrEqual(0.95);
+});
+
+test('packs that fail are named, and cost one trial each', async () => {
+  engine.reply = (request) =>
+    isPlain(request)
+      ? outcomeOf(request)
+      : { ...outcomeOf(request), ...misses('schema_mismatch', 'x'), answer: undefined };
+  const { savings, calls } = await run(PACK);
+  expect(savings.faults).toEqual(['Packs mostly failed: It was schema_mismatch']);
+  expect(calls).toBe(ROWS + savings.sampled / 8 + savings.sampled / 32);
+});
+
+test('a run that ends during its test keeps the first sample', async () => {
+  expect((await run(PACK, { budget: { usd: 0.3 } })).savings.reason).toMatch(/before its sample/);
+  engine.calls = [];
+  expect((await run(PACK)).savings.way).toBeDefined();
+  expect(
+    requests()
+      .slice(0, 200)
+      .filter((request) => rowsIn(request).length === 32),
+  ).toEqual([]);
+});
+
 test('a row counts as often as it has duplicates', async () => {
   engine.reply = (request) => outcomeOf(request, (row) => ({ isWrong: row === 0 && !isPlain(request) }));
   await run(PACK, {}, [...tickets(ROWS), ...Array(ROWS).fill('#0#')]);
@@ -121,7 +153,11 @@ test('a cheaper model with no logprobs is used for all rows or for none', async 
 test('a cheaper model that does not exist is named, and packs still save', async () => {
   engine.reply = (request) => (isCheaper(request) ? failsAs('not_found') : outcomeOf(request));
   const { savings } = await run(BOTH);
-  expect(savings).toMatchObject({ cheaperFailure: 'It was not_found', cheaper: 0, way: { size: expect.any(Number) } });
+  expect(savings).toMatchObject({
+    faults: ['The calls to gpt-4o-mini mostly failed: It was not_found'],
+    cheaper: 0,
+    way: { size: expect.any(Number) },
+  });
 });
 
 test('a small run makes no trial, and says why', async () => {

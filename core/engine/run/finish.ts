@@ -3,7 +3,7 @@ import { endpointFailure, failedSummary, summarize } from '../../results/summary
 import { newTotals } from '../../results/totals';
 import { Account } from '../../storage/account';
 import { batchRecordOf, hasOpenBatches } from '../../storage/batch-files';
-import { decisionKey } from '../../storage/origin';
+import { savingsKey } from '../../storage/origin';
 import { sumCounts } from '../../storage/records/tally';
 import type { RunFiles } from '../../storage/run-files';
 import { endingOfAttempt } from '../work/rounds';
@@ -52,7 +52,7 @@ export async function finish(run: Run, files: RunFiles, { resumeCommand, groupAc
   if (rowFailuresAttempt ?? prepared.rowFailuresAttempt)
     await files.writePrepared({ ...prepared, rowFailuresAttempt, hadAnswers });
   await updateSeries(store, prepared, summary);
-  if (prepared.savings && summary.skipped === 0) await store.remove(decisionKey(prepared));
+  if (prepared.savings && summary.skipped === 0) await store.remove(savingsKey(prepared));
   return {
     step: 'done',
     summary: run.error && summary.skipped > 0 ? failedSummary(run.id, run.error, summary) : summary,

@@ -9,7 +9,6 @@ import type { Wait } from '../batches/timing';
 import { copyAnswers } from '../prepare/reuse';
 import { loadIndex, splitIntoChunks } from '../prepare/split';
 import { type Allowance, endingOfAttempt, roundToWork } from '../work/rounds';
-import { openSample } from '../work/sampled-rows';
 import { accountOf, joinEarlierWork } from './resume';
 import { asLane, attachmentReaderOf, batchPortsOf, mustPause, type NextStep, type Run, type RunPorts } from './run';
 
@@ -49,7 +48,7 @@ async function nextWork(
   if (monthlyBudget) allowances.push({ budget: monthlyBudget, account: Account.ofMonth(files.store) });
   if (ports.groupAccount) allowances.push(ports.groupAccount);
   const { batchApi } = prepared.spec;
-  const isSample = openSample(prepared) !== undefined;
+  const isSample = prepared.savings?.sample !== undefined;
   if (batchApi && !prepared.savings?.isCheaperOnly) {
     const readAttachment = attachmentReaderOf(ports, prepared.spec);
     const options = { ...batchPortsOf(ports), readAttachment, attempt, startedAt, allowances };

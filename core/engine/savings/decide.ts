@@ -2,9 +2,9 @@
 
 import { chanceOfAtMost, mostAmong, normalCdf, SIGNIFICANCE } from '../../gates/statistics';
 import { percent } from '../../results/percent';
-import type { Decision, Sample, Trial } from '../../storage/records/savings';
+import type { Decision, EndedSample, Sample, Trial } from '../../storage/records/savings';
 import type { Candidate } from './trials';
-import { type Evidence, evidenceFor, type SampledRow } from './ways';
+import { type Evidence, evidenceFor } from './ways';
 
 /** How many samples may test a way. They share the 5% chance of a wrong claim. */
 const TESTS = 2;
@@ -22,6 +22,8 @@ const MIN_MISSES = 50;
 const PACK_SIZES = [1, 2, 4, 8, 16, 32];
 const STEP = 32;
 const TEST_SIZES = [2, 3, 4, 6, 8, 12, 16, 20, 24, 32, 48, 64, 96, 128].map((steps) => steps * STEP);
+/** A test has this many packs at least, so that it is likely to meet one that goes wrong as a whole. */
+const MIN_PACKS = 32;
 const MAX_FIRST_SAMPLE = 32 * STEP;
 
 export const MAX_SAMPLED = MAX_FIRST_SAMPLE + TESTS * Math.max(...TEST_SIZES);
@@ -32,10 +34,6 @@ export interface Promised {
   readonly population: number;
   /** How many of the rows would be paid for, as duplicates are not. */
   readonly requests: number;
-}
-
-export interface EndedSample extends Sample {
-  readonly results: SampledRow[];
 }
 
 type Verdict = Pick<Decision, 'way' | 'reason' | 'agreement' | 'bound'>;
@@ -97,10 +95,16 @@ function nextTest(promised: Promised, samples: EndedSample[]): Sample | undefine
   for (const trials of combinations()) {
     const evidence = evidenceFor(trials, seen);
     const calls = sum(trials, ({ size, isCheaper }) => (isCheaper ? WEIGHT_OF_A_CALL / size : 0));
-    for (const { rows, allowed } of sizes.filter(({ rows }) => rows * evidence.trialCost <= affordable)) {
+    const fewest = MIN_PACKS * Math.max(...trials.map(({ size }) => size));
+    for (const { rows, allowed } of sizes.filter(
+      ({ rows }) => rows >= fewest && rows * evidence.trialCost <= affordable,
+    )) {
       const cost = expectedCost(evidence, rows, allowed, samples.length < TESTS);
       const bill = rows * (1 + evidence.trialCost) + (left - rows) * (cost + calls);
-      if (bill < lowest) [best, lowest] = [{ rows, trials }, bill];
+      if (!(bill < lowest)) continue;
+      const likely = evidence.ways.findLast(({ misses }) => misses / evidence.rows <= allowed / rows);
+      const unsureBelow = trials.length > 1 ? (likely?.way.cheaper?.minConfidence ?? 1) : undefined;
+      [best, lowest] = [{ rows, trials, unsureBelow }, bill];
     }
   }
   return best;
@@ -142,7 +146,7 @@ function combinations(): Trial[][] {
   return [[], ...cheaper].flatMap((first) => packed.map((second) => [...first, ...second])).slice(1);
 }
 
-function rowsIn(samples: Sample[]): number {
+export function rowsIn(samples: Sample[]): number {
   return sum(samples, ({ rows }) => rows);
 }
 

@@ -8,9 +8,9 @@ import { inFull } from '../../json';
 import { checkRequest } from '../../providers/endpoints/check-request';
 import type { StoredRequest } from '../../request/media';
 import { percent } from '../../results/percent';
-import { decisionKey } from '../../storage/origin';
+import { savingsKey } from '../../storage/origin';
 import { isPriced, type PreparedRun, reusedRows } from '../../storage/records/prepared';
-import type { Decision, DecisionRecord, SavingsProgress } from '../../storage/records/savings';
+import type { Decision, OpenSample, SavingsProgress, SavingsRecord } from '../../storage/records/savings';
 import type { RunFiles } from '../../storage/run-files';
 import { readRecord, unlessDamaged, writeRecord } from '../../storage/store';
 import { type KeyIndex, NO_REQUEST } from '../prepare/key-index';
@@ -18,8 +18,9 @@ import { rowPlaces } from '../prepare/reuse';
 import { FOUND } from '../prepare/search';
 import type { Call } from '../tasks/task';
 import { plainCallMaker } from '../work/open-rows';
-import { decide, fewestRows, firstSample, MAX_SAMPLED } from './decide';
-import { readSamples } from './results';
+import { decide, fewestRows, firstSample, MAX_SAMPLED, rowsIn } from './decide';
+import { faultsOf, withoutJointMisses } from './faults';
+import { readSample } from './results';
 import { candidatesFor, LARGEST_PACK } from './trials';
 
 /** Begins the first phase. `found` says what earlier runs had for each row. */
@@ -32,14 +33,16 @@ export async function beginSavings(
   const { store } = files;
   const spec = prepared.spec.savings as SavingsSpec;
   const { order, ...counts } = drawRows(prepared, index, found);
-  const progress: SavingsProgress = { phase: 0, ...counts, samples: [], hasLogprobs: false };
+  const progress: SavingsProgress = { phase: 0, ...counts, order, hasLogprobs: false };
   prepared.savings = progress;
 
-  if (reusedRows(prepared) === 0) await store.remove(decisionKey(prepared));
-  const earlier = await readRecord<DecisionRecord>(store, decisionKey(prepared), 1).catch(unlessDamaged());
+  if (reusedRows(prepared) === 0) await store.remove(savingsKey(prepared));
+  const earlier = await findRecord(files, prepared);
   if (earlier) {
-    progress.hasLogprobs = earlier.hasLogprobs;
-    return follow(prepared, earlier.decision);
+    // The rows of its samples have their plain answers, and are among those that the promise is about.
+    progress.population += rowsIn(earlier.samples);
+    progress.requests += rowsIn(earlier.samples);
+    return goOn(prepared, earlier);
   }
   const askPlainly = (reason?: string): void => follow(prepared, { reason, sampled: 0 });
   const { requests } = counts;
@@ -57,50 +60,67 @@ export async function beginSavings(
     const causes = [spec.pack && 'share too little text', spec.cheaper && `cost too much on ${spec.cheaper.model}`];
     return askPlainly(`these ${inFull(requests)} rows ${causes.filter(Boolean).join(' and ')} for a sample to pay`);
   }
-  progress.order = order;
-  progress.hasLogprobs = takesLogprobs(prepared, calls[0] as Call);
-  progress.samples.push(sample);
+  goOn(prepared, { samples: [], next: sample, hasLogprobs: takesLogprobs(prepared, calls[0] as Call) });
 }
 
 /** Goes on from a phase whose work is done. Returns false after the last. */
 export async function nextPhase(files: RunFiles, prepared: PreparedRun, attempt: number): Promise<boolean> {
   const progress = prepared.savings as SavingsProgress;
-  if (progress.decision && !progress.isCheaperOnly) return false;
-  if (progress.decision) progress.isCheaperOnly = false;
-  else await endSample(files, prepared, attempt);
+  if (progress.sample) await endSample(files, prepared, progress.sample, attempt);
+  else if (progress.isCheaperOnly) progress.isCheaperOnly = false;
+  else return false;
   progress.phase++;
   await files.writePrepared(prepared);
   return true;
 }
 
-async function endSample(files: RunFiles, prepared: PreparedRun, attempt: number): Promise<void> {
+async function endSample(
+  files: RunFiles,
+  prepared: PreparedRun,
+  { number, ...sample }: OpenSample,
+  attempt: number,
+): Promise<void> {
   const progress = prepared.savings as SavingsProgress;
-  const { agreement } = prepared.spec.savings as SavingsSpec;
-  const { samples, hasLogprobs, cheaperFailure } = await readSamples(files, prepared, attempt);
-  progress.hasLogprobs &&= hasLogprobs;
-  const next = decide({ agreement, ...progress }, samples);
-  if ('trials' in next) {
-    progress.samples.push(next);
+  const { agreement, cheaper } = prepared.spec.savings as SavingsSpec;
+  const results = await readSample(files, prepared, attempt);
+  const trials = results.flatMap((row) => row.trials);
+  if (progress.repeatedIn !== attempt && trials.some(({ isOpen }) => isOpen)) {
+    progress.repeatedIn = attempt;
     return;
   }
-  const rows = samples.flatMap(({ results }) => results);
-  const decision: Decision = {
-    ...next,
+  const earlier = (await findRecord(files, prepared))?.samples.slice(0, number) ?? [];
+  const samples = [...earlier, { ...sample, results: withoutJointMisses(results) }];
+  const next = decide({ agreement, ...progress }, samples);
+  const rows = samples.flatMap((each) => each.results);
+  const facts = {
     sampled: rows.length,
     plainUsd: isPriced(prepared) ? rows.reduce((sum, { cost }) => sum + cost, 0) / rows.length : undefined,
-    cheaperFailure: cheaperFailure?.summary,
+    faults: [...new Set(samples.flatMap((each) => faultsOf(each.results, cheaper?.model)))],
   };
-  await writeRecord<DecisionRecord>(files.store, decisionKey(prepared), {
+  const record: SavingsRecord = {
     version: 1,
-    decision,
-    hasLogprobs: progress.hasLogprobs,
-  });
-  follow(prepared, decision);
+    samples,
+    next: 'trials' in next ? next : { ...next, ...facts },
+    hasLogprobs: progress.hasLogprobs && (number > 0 || trials.some(({ confidence }) => confidence !== undefined)),
+  };
+  await writeRecord(files.store, savingsKey(prepared), record);
+  progress.order?.splice(0, sample.rows);
+  goOn(prepared, record);
+}
+
+function findRecord({ store }: RunFiles, prepared: PreparedRun): Promise<SavingsRecord | undefined> {
+  return readRecord<SavingsRecord>(store, savingsKey(prepared), 1).catch(unlessDamaged());
+}
+
+function goOn(prepared: PreparedRun, { samples, next, hasLogprobs }: Omit<SavingsRecord, 'version'>): void {
+  const progress = Object.assign(prepared.savings as SavingsProgress, { hasLogprobs, repeatedIn: undefined });
+  if ('trials' in next) progress.sample = { ...next, number: samples.length };
+  else follow(prepared, next);
 }
 
 function follow(prepared: PreparedRun, decision: Decision): void {
   const isCheaperOnly = Boolean(decision.way?.cheaper && prepared.spec.batchApi && !batchedCheaperModel(prepared.spec));
-  Object.assign(prepared.savings as SavingsProgress, { decision, isCheaperOnly, order: undefined });
+  Object.assign(prepared.savings as SavingsProgress, { decision, isCheaperOnly, sample: undefined, order: undefined });
 }
 
 /** Counts the rows that lack an answer, and draws from them at random. A duplicate stands for the row that it follows. */

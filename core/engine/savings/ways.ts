@@ -1,19 +1,4 @@
-import type { Trial, Way } from '../../storage/records/savings';
-
-/** How a sampled row fared in one trial. */
-export interface TrialResult extends Trial {
-  /** 1 if its answer was not the plain one, and 0 if it was. Undefined where it got none, and would be asked on. */
-  readonly miss?: number;
-  readonly confidence: number;
-  readonly cost: number;
-}
-
-export interface SampledRow {
-  /** Of asking it plainly. */
-  readonly cost: number;
-  /** By rising size. */
-  readonly trials: TrialResult[];
-}
+import type { SampledRow, Trial, TrialResult, Way } from '../../storage/records/savings';
 
 /** What asking some sampled rows in one way would have given. */
 export interface WayResult {
@@ -55,7 +40,7 @@ export function evidenceFor(trials: Trial[], sampled: SampledRow[]): Evidence {
     total.misses += misses;
     total.cost += cost;
     if (first.miss !== undefined)
-      changes.push({ confidence: first.confidence, misses: first.miss - misses, cost: -cost });
+      changes.push({ confidence: first.confidence ?? 0, misses: first.miss - misses, cost: -cost });
   }
 
   let { misses, cost } = total;

@@ -9,23 +9,34 @@ export interface CheaperRequest {
   readonly logprobs?: true;
 }
 
+/** A pack that fails is split in two until it is this small. */
+interface Sizes {
+  readonly largest: number;
+  readonly smallest?: number;
+}
+
 /** Asks in the cheap ways, from the cheapest, and by `ask` if none of them gives an answer to keep. */
 export function* withSavings(call: Call, way: Way, cheaper: CheaperRequest, ask: (call: Call) => Task): Task {
-  const first = way.cheaper && (yield* fromCheaper(call, cheaper, way.cheaper.size, way.cheaper.minConfidence));
+  const first =
+    way.cheaper && (yield* fromCheaper(call, cheaper, { largest: way.cheaper.size }, way.cheaper.minConfidence));
   if (first?.answer) return first;
-  const second = way.size > 1 ? yield* inPacks(call, way.size) : undefined;
+  const second = way.size > 1 ? yield* inPacks(call, { largest: way.size }) : undefined;
   return second?.answer ? second : yield* ask(call);
 }
 
-/** A pack that fails is split, down to pairs, so that no row fails because of another. */
-export function* inPacks(call: Call, largest: number): Task {
+export function* inPacks(call: Call, { largest, smallest = 2 }: Sizes): Task {
   for (let packSize = largest; ; packSize >>= 1) {
     const outcome: Outcome = yield { ...call, packSize };
-    if (outcome.answer || packSize < 4) return outcome;
+    if (outcome.answer || packSize <= smallest) return outcome;
   }
 }
 
-export function* fromCheaper(call: Call, cheaper: CheaperRequest, largest: number, minConfidence: number): Task {
+export function* fromCheaper(
+  call: Call,
+  cheaper: CheaperRequest,
+  { largest, smallest = 1 }: Sizes,
+  minConfidence: number,
+): Task {
   let { logprobs } = cheaper;
   for (let packSize = largest; ; ) {
     const request = { ...call.request, model: cheaper.model, ...(logprobs && { logprobs }) };
@@ -34,7 +45,7 @@ export function* fromCheaper(call: Call, cheaper: CheaperRequest, largest: numbe
     const { failure } = outcome;
     // Reasoning models refuse to give logprobs, and no rule tells them by their names.
     if (logprobs && (failure?.code === 'bad_request' || failure?.code === 'forbidden')) logprobs = undefined;
-    else if (failure && failure.code !== 'not_kept' && isRowsOwn(failure) && packSize > 1) packSize >>= 1;
+    else if (failure && failure.code !== 'not_kept' && isRowsOwn(failure) && packSize > smallest) packSize >>= 1;
     else return outcome;
   }
 }

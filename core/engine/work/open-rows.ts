@@ -7,7 +7,6 @@ import { EARLIER_RUNS } from '../../storage/layout';
 import { byRow, type FailedTry, isFinal, type OpenRow, type RowLine } from '../../storage/lines';
 import type { Chunk, PreparedRun } from '../../storage/records/prepared';
 import type { Round } from '../../storage/records/round';
-import type { Trial } from '../../storage/records/savings';
 import type { RunFiles } from '../../storage/run-files';
 import { Quoter } from '../executor/charges';
 import { RunningTask } from '../executor/running-task';
@@ -15,7 +14,7 @@ import { mixed } from '../prepare/sample';
 import { answerTask } from '../tasks/answer';
 import { fromCheaper, inPacks, withSavings } from '../tasks/savings';
 import type { Call, Task } from '../tasks/task';
-import { openSample, sampledRows, trialId, trialOf } from './sampled-rows';
+import { openTrials, sampledRows, trialOf } from './sampled-rows';
 
 /** The task that gets one row its answer. */
 export class RowTask extends RunningTask {
@@ -41,9 +40,8 @@ export async function readOpenRows(
   chunk: number,
 ): Promise<OpenRow[]> {
   const { rows: count, reused } = prepared.chunks[chunk] as Chunk;
-  const sample = openSample(prepared);
-  const sampleNumber = (prepared.savings?.samples.length ?? 0) - 1;
-  const sampled = sample && new Set(sampledRows(prepared, sampleNumber, chunk));
+  const sample = prepared.savings?.sample;
+  const sampled = sample && new Set(sampledRows(prepared, chunk));
   if (reused === count || sampled?.size === 0) return [];
   const [lines, earlier, tries, ...answers] = await Promise.all([
     files.readRows(chunk),
@@ -57,19 +55,23 @@ export async function readOpenRows(
   const needsCall = (line: RowLine): boolean =>
     !((prepared.unreadable || prepared.forgotten) && line.request === '') &&
     !(prepared.duplicates && line.facts.isDuplicate);
-  const openRow = (row: number, line: RowLine, trial?: string): OpenRow[] => {
+  const openRow = (
+    row: number,
+    line: RowLine,
+    { trial, isUnsure }: Pick<OpenRow, 'trial' | 'isUnsure'> = {},
+  ): OpenRow => {
     const history = histories[row]?.filter((tried) => tried.trial === trial);
-    if (trial === undefined ? closed.has(row) : history?.some(({ next }) => !next)) return [];
-    return [{ chunk, row, line, trial, history, earlier: earlierFailure(failedBefore[row]?.[0]) }];
+    return { chunk, row, line, trial, isUnsure, history, earlier: earlierFailure(failedBefore[row]?.[0]) };
   };
-  const trials = sample?.trials.map((trial) => trialId(sampleNumber, trial)) ?? [];
   const rows = lines.flatMap((line, row) => {
     // Adding the chunk's number spreads the rows evenly even where a chunk has fewer than there are lanes.
     if ((row + chunk) % lanes !== lane || sampled?.has(row) === false || !needsCall(line)) return [];
-    if (!prepared.savings) return openRow(row, line);
-    // A row may wait for its pack while many chunks go by.
-    const copy = line.copy();
-    return [undefined, ...trials].flatMap((trial) => openRow(row, copy, trial));
+    const trials = sample ? openTrials(sample, histories[row]) : [];
+    if (closed.has(row) && trials.length === 0) return [];
+    // With savings, a row may wait for its pack while many chunks go by.
+    const own = prepared.savings ? line.copy() : line;
+    if (!sample) return openRow(row, own);
+    return [...(closed.has(row) ? [] : [{}]), ...trials].map((trial) => openRow(row, own, trial));
   });
   return prepared.savings ? rows.sort((a, b) => positionOf(prepared, a) - positionOf(prepared, b)) : rows;
 }
@@ -97,11 +99,15 @@ export function rowTaskMaker(prepared: PreparedRun): (row: OpenRow) => RowTask {
   const ask = (call: Call): Task => answerTask(call, spec);
   const cheaper = { model: spec.savings?.cheaper?.model ?? '', logprobs: savings?.hasLogprobs || undefined };
   const way = savings?.decision?.way;
-  const taskFor = (call: Call, trial: Trial | undefined): Task => {
-    if (trial) return trial.isCheaper ? fromCheaper(call, cheaper, trial.size, 0) : inPacks(call, trial.size);
-    return way ? withSavings(call, way, cheaper, ask) : ask(call);
+  const taskFor = (call: Call, row: OpenRow): Task => {
+    if (way) return withSavings(call, way, cheaper, ask);
+    const trial = savings?.sample && trialOf(savings.sample, row);
+    if (!trial) return ask(call);
+    // The first sample only looks for sizes that work, and splitting would pay for each smaller one.
+    const sizes = { largest: trial.size, smallest: savings?.sample?.number === 0 ? trial.size : undefined };
+    return trial.isCheaper ? fromCheaper(call, cheaper, sizes, 0) : inPacks(call, sizes);
   };
-  return (row) => new RowTask(taskFor(callFor(row.line), trialOf(prepared, row)), row);
+  return (row) => new RowTask(taskFor(callFor(row.line), row), row);
 }
 
 /** Quotes calls at the prices that were recorded when the run was prepared. */

@@ -21,6 +21,8 @@ export interface RowTry extends Try {
   readonly rows?: number;
   /** Set for all of those but the first, so that the call is counted once. */
   readonly sharesCall?: true;
+  /** In a trial, names the pack. */
+  readonly pack?: string;
   readonly confidence?: number;
 }
 
@@ -37,6 +39,7 @@ export class PackTask extends RunningTask {
   public shareOut(tried: Try, keepsLogprobs: boolean): [RowTask, RowTry][] {
     const { outcome, charge, next } = tried;
     const rows = this.members.length;
+    const [{ row: first }] = this.members as [RowTask];
     const replies = outcome.answer && repliesOf(outcome, outcome.answer.completion, rows);
     return this.members.map((member, row) => {
       const { call } = member;
@@ -53,6 +56,7 @@ export class PackTask extends RunningTask {
         next: next === 'done' ? member.endCall(own) : next,
         rows,
         sharesCall: row > 0 || undefined,
+        pack: first.trial && `${first.chunk}.${first.row}`,
         confidence,
       };
       return [member, share];

@@ -12,7 +12,7 @@ export class Packer {
       this.ready.push(task);
       return;
     }
-    const name = `${task.row.trial} ${packSize} ${isCheaper} ${request.logprobs}`;
+    const name = `${task.row.trial} ${task.row.isUnsure} ${packSize} ${isCheaper} ${request.logprobs}`;
     const members = this.filling.get(name) ?? [];
     this.filling.set(name, members);
     if (members.push(task) < packSize) return;

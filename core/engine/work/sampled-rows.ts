@@ -1,31 +1,35 @@
-import type { OpenRow } from '../../storage/lines';
+import type { FailedTry, OpenRow } from '../../storage/lines';
 import type { PreparedRun } from '../../storage/records/prepared';
-import type { Sample, SavingsProgress, Trial } from '../../storage/records/savings';
+import type { OpenSample, Trial } from '../../storage/records/savings';
 
-/** The sample that is being asked, if one is. */
-export function openSample({ savings }: PreparedRun): Sample | undefined {
-  return savings?.decision ? undefined : savings?.samples.at(-1);
-}
-
-/** The places in a chunk of a sample's rows. A row comes once for each of its duplicates that was drawn. */
-export function sampledRows({ savings, chunks }: PreparedRun, sample: number, chunk: number): number[] {
-  const { samples, order = [] } = savings as SavingsProgress;
-  const start = (parts: { rows: number }[], index: number): number =>
-    parts.slice(0, index).reduce((sum, { rows }) => sum + rows, 0);
-  const [first, end] = [start(chunks, chunk), start(chunks, chunk + 1)];
-  return order
-    .slice(start(samples, sample), start(samples, sample + 1))
-    .flatMap((row) => (row >= first && row < end ? row - first : []));
+/** The places in a chunk of the open sample's rows. A row comes once for each of its duplicates that was drawn. */
+export function sampledRows({ savings, chunks }: PreparedRun, chunk: number): number[] | undefined {
+  if (!savings?.sample) return undefined;
+  const first = chunks.slice(0, chunk).reduce((sum, { rows }) => sum + rows, 0);
+  const end = first + (chunks[chunk]?.rows ?? 0);
+  return savings.order?.slice(0, savings.sample.rows).flatMap((row) => (row >= first && row < end ? row - first : []));
 }
 
 /** Names a trial's lines among its row's, where each sample has its own. */
-export function trialId(sample: number, { size, isCheaper }: Trial): string {
-  return `${sample} ${isCheaper ? 'cheaper' : 'packed'} ${size}`;
+export function trialId({ number }: OpenSample, { size, isCheaper }: Trial): string {
+  return `${number} ${isCheaper ? 'cheaper' : 'packed'} ${size}`;
 }
 
-export function trialOf({ savings }: PreparedRun, { trial: id }: OpenRow): Trial | undefined {
-  const { samples = [] } = savings ?? {};
-  return id === undefined
-    ? undefined
-    : samples.at(-1)?.trials.find((trial) => trialId(samples.length - 1, trial) === id);
+export function trialOf(sample: OpenSample, { trial: id }: OpenRow): Trial | undefined {
+  return sample.trials.find((trial) => trialId(sample, trial) === id);
+}
+
+/**
+ * The trials that a row with these tries can have now. A run packs the rows of which the cheaper model is unsure with
+ * each other, so a test of both models waits for the cheaper one, and then does the same.
+ */
+export function openTrials(sample: OpenSample, tries: FailedTry[] = []): Pick<OpenRow, 'trial' | 'isUnsure'>[] {
+  const { trials, unsureBelow } = sample;
+  const endOf = (trial: Trial) => tries.find((tried) => tried.trial === trialId(sample, trial) && !tried.next);
+  const [cheaperEnd] = trials.filter(({ isCheaper }) => isCheaper).map(endOf);
+  return trials.flatMap((trial) => {
+    const waits = unsureBelow !== undefined && !trial.isCheaper;
+    if (endOf(trial) || (waits && !cheaperEnd)) return [];
+    return { trial: trialId(sample, trial), isUnsure: waits && (cheaperEnd?.confidence ?? 0) < unsureBelow };
+  });
 }

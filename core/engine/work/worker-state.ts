@@ -72,7 +72,7 @@ export class WorkerState {
     failure: Failure,
     reply?: string,
   ): void {
-    const { call, outcome, charge, next, wasSkipped, sharesCall, confidence } = tried;
+    const { call, outcome, charge, next, wasSkipped, sharesCall, pack, confidence } = tried;
     const { isUsageImplausible } = outcome;
     const hasFailed = next === 'done' && trial === undefined;
     if (hasFailed) this.tally.failed++;
@@ -86,6 +86,7 @@ export class WorkerState {
       wasSkipped,
       sharesCall,
       trial,
+      pack,
       confidence,
       next: next === 'retry' || next === 'call' ? next : undefined,
       ...(hasFailed && { key: line.key, failedRuns: (earlier?.failedRuns ?? 0) + (isRowsOwn(failure) ? 1 : 0) }),

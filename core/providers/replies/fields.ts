@@ -14,7 +14,14 @@ export function stepsOf(path: string): string[] {
 /** Undefined where the field is missing. A key that itself holds a dot wins over a nested one. */
 export function fieldAt(root: unknown, path: string): unknown {
   const whole = childOf(root, path);
-  return whole === undefined ? stepsOf(path).reduce(childOf, root) : whole;
+  if (whole !== undefined) return whole;
+  // A key further down may hold a dot too.
+  for (let dot = path.indexOf('.'); dot >= 0; dot = path.indexOf('.', dot + 1)) {
+    const child = childOf(root, path.slice(0, dot));
+    const value = child === undefined ? child : fieldAt(child, path.slice(dot + 1));
+    if (value !== undefined) return value;
+  }
+  return stepsOf(path).reduce(childOf, root);
 }
 
 function childOf(parent: unknown, key: string): unknown {

@@ -14,6 +14,38 @@ export interface Way {
 export interface Sample {
   readonly rows: number;
   readonly trials: Trial[];
+  /** In a test of both models: the confidence under which a row is expected to go up. */
+  readonly unsureBelow?: number;
+}
+
+export interface OpenSample extends Sample {
+  /** How many samples came before it. */
+  readonly number: number;
+}
+
+/** How a sampled row fared in one trial. */
+export interface TrialResult extends Trial {
+  /** 1 if its answer was not the plain one, and 0 if it was. Without one, `failure` says why, and a run would ask on. */
+  readonly miss?: number;
+  readonly failure?: string;
+  readonly confidence?: number;
+  readonly cost: number;
+  /** Names the pack that answered it. */
+  readonly pack?: string;
+  /** Set where the trial has not ended, and where its packs went wrong as a whole. */
+  readonly isOpen?: true;
+  readonly isJoint?: true;
+}
+
+export interface SampledRow {
+  /** Of asking it plainly. */
+  readonly cost: number;
+  /** In the order of its sample's trials, where each model's sizes rise. */
+  readonly trials: TrialResult[];
+}
+
+export interface EndedSample extends Sample {
+  readonly results: SampledRow[];
 }
 
 /** What the samples have shown. Without a way, rows are asked plainly, for the given reason if there are any to ask. */
@@ -26,8 +58,8 @@ export interface Decision {
   /** How many rows were asked both ways, and what asking one plainly cost on average. */
   readonly sampled: number;
   readonly plainUsd?: number;
-  /** Why the cheaper model answered no row, if it did not. */
-  readonly cheaperFailure?: string;
+  /** What went wrong in the trials, besides scattered misses. */
+  readonly faults?: string[];
 }
 
 /** How far a run's savings have come. It is part of the prepared run. */
@@ -35,13 +67,15 @@ export interface SavingsProgress {
   /** Counts the samples and what follows them. Each round of work belongs to one phase. */
   phase: number;
   /** How many rows lacked an answer when the run began. The promise is about those. */
-  readonly population: number;
+  population: number;
   /** The same without duplicates. */
-  readonly requests: number;
-  /** Those that have begun. Until there is a decision, the last is under way. */
-  readonly samples: Sample[];
-  /** Row numbers in random order, of which each sample takes the next. Dropped with the decision. */
+  requests: number;
+  /** The sample under way, which has the first rows of `order`. Both are dropped with the decision. */
+  sample?: OpenSample;
+  /** Row numbers in random order. */
   order?: number[];
+  /** The attempt in which the sample last had another pass, for trials that had to wait. */
+  repeatedIn?: number;
   /** Whether to ask the cheaper model for logprobs. */
   hasLogprobs: boolean;
   decision?: Decision;
@@ -49,10 +83,11 @@ export interface SavingsProgress {
   isCheaperOnly?: boolean;
 }
 
-/** Lets a later run of the same rows go on in the same way, as the sample certified that way for all of them. */
-export interface DecisionRecord {
+/** Lets a later run of the same rows go on from the samples so far, or in the way that they certified for all the rows. */
+export interface SavingsRecord {
   readonly version: 1;
-  readonly decision: Decision;
+  readonly samples: EndedSample[];
+  readonly next: Sample | Decision;
   readonly hasLogprobs: boolean;
 }
 
@@ -61,6 +96,8 @@ export interface SavingsSummary extends Omit<Decision, 'plainUsd'> {
   /** The agreement that was asked for. */
   readonly target: number;
   readonly cheaperModel?: string;
+  /** The fields on which answers are compared. With none, it is their text. */
+  readonly fields: string[];
   /** Answers that were got in a pack, and from the cheaper model, reused ones included. A row can be both. */
   readonly packed: number;
   readonly cheaper: number;
