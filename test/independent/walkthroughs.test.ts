@@ -32,7 +32,12 @@ const PRELUDE = `
 /** Numbers, ids and times differ from run to run, and "…" stands for anything. */
 function patternOf(line) {
   const escaped = line.trim().replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
-  return new RegExp(escaped.replace(/\w*\d\w*/g, '\\w+').replace(/ +/g, ' +').replaceAll('…', '.*'));
+  return new RegExp(
+    escaped
+      .replace(/\w*\d\w*/g, '\\w+')
+      .replace(/ +/g, ' +')
+      .replaceAll('…', '.*'),
+  );
 }
 
 test.each(['getting-started.md', 'first-batch.md'])(
@@ -56,7 +61,11 @@ test.each(['getting-started.md', 'first-batch.md'])(
       if (file) writeFileSync(join(folder, file), content);
       for (const step of file ? [] : content.split(/^\$ /m).slice(1)) {
         const [command, ...shown] = step.trim().split('\n');
-        const { status, stdout, stderr } = await execute('bash', ['-c', `${PRELUDE}\ncd '${folder}' && ${command}`], env);
+        const { status, stdout, stderr } = await execute(
+          'bash',
+          ['-c', `${PRELUDE}\ncd '${folder}' && ${command}`],
+          env,
+        );
         require('fs').appendFileSync('/tmp/walk.log', `$ ${command}\n${stdout}--\n${stderr}\n`); //TEMP
         expect({ command, status, stderr: status && stderr }).toEqual({ command, status: 0, stderr: 0 });
         for (const line of shown) expect(stdout + stderr).toMatch(patternOf(line));

@@ -84,6 +84,34 @@ test('each row gets its own answer as it was written, and its own confidence', (
   expect(rows.map((row) => confidenceOf(row.logprobs, []))).toEqual([0.25, 0.5]);
 });
 
+test("a row's field is found among tokens that reach over its ends, as a real tokenizer's do", () => {
+  const texts = [
+    '{"',
+    'r',
+    '1',
+    '":{"',
+    'team',
+    '":"',
+    'bill',
+    'ing',
+    '"},"',
+    'r',
+    '2',
+    '":{"',
+    'team',
+    '":"',
+    'returns',
+    '"}}',
+  ];
+  const content = texts.map((token) => ({
+    token,
+    logprob: Math.log({ bill: 0.5, returns: 0.25, team: 0.1 }[token] ?? 1),
+  }));
+  const rows = unpack(completion(texts.join(''), { choice: { logprobs: { content } } }), 2);
+  expect(rows.map(({ logprobs }) => confidenceOf(logprobs, ['team']))).toEqual([0.5, 0.25]);
+  expect(rows[0].logprobs?.map(({ token }: any) => token).join('')).toBe(rows[0].content);
+});
+
 test('only the judged fields count towards confidence', () => {
   const tokens = ['{"why":"', 'as', '","team":"', 'b', '"}'].map((token) => ({
     token,

@@ -92,7 +92,11 @@ function nextTest(promised: Promised, samples: EndedSample[]): Sample | undefine
 
   let best: Sample | undefined;
   let lowest = left * (1 - MIN_SAVING);
-  for (const trials of combinations()) {
+  // Where packs go wrong as a whole, larger ones may only have been lucky.
+  const joint = samples.flatMap(({ results: [row] }) => row?.trials.filter(({ isJoint }) => isJoint) ?? []);
+  const isRuledOut = ({ size, isCheaper }: Trial): boolean =>
+    joint.some((each) => each.isCheaper === isCheaper && each.size <= size);
+  for (const trials of combinations().filter((each) => !each.some(isRuledOut))) {
     const evidence = evidenceFor(trials, seen);
     const calls = sum(trials, ({ size, isCheaper }) => (isCheaper ? WEIGHT_OF_A_CALL / size : 0));
     const fewest = MIN_PACKS * Math.max(...trials.map(({ size }) => size));

@@ -26,7 +26,7 @@ export function unpack({ choices: [choice = {}] }: Completion, rows: number): Un
 /** The joint probability of the tokens that spell these fields' values, or with no fields, of all of them. */
 export function confidenceOf(logprobs: unknown[] | undefined, fields: readonly string[]): number | undefined {
   const tokens = logprobs && fields.length > 0 ? fields.flatMap(tokenFinder(logprobs)) : (logprobs ?? []);
-  const values = [...new Set(tokens)].map((token) => isObject(token) && token.logprob);
+  const values = tokens.map((token) => isObject(token) && token.logprob);
   if (values.length === 0 || !values.every((value) => typeof value === 'number')) return undefined;
   // Rounding can put a certain token just above zero.
   return Math.min(1, Math.exp(values.reduce((sum, value) => sum + value)));
@@ -48,20 +48,27 @@ export function usageShare(usage: Usage, row: number, rows: number): Completion[
   };
 }
 
-/** Finds the tokens of a field's value. It reads the tokens' own text, in which a split character is spelt otherwise. */
+/**
+ * Finds the tokens of a field's value, cut to it. It reads the tokens' own text, in which a split character is spelt
+ * otherwise than in the answer.
+ */
 function tokenFinder(logprobs: unknown[]): (field: string) => unknown[] {
-  const texts = logprobs.map((token) => (isObject(token) && typeof token.token === 'string' ? token.token : ''));
-  const spans = spansOf(texts.join(''));
-  let at = 0;
-  const ends = texts.map((text) => (at += text.length));
+  let length = 0;
+  const tokens = logprobs.map((entry) => {
+    const text = isObject(entry) && typeof entry.token === 'string' ? entry.token : '';
+    length += text.length;
+    return { entry, text, start: length - text.length, end: length };
+  });
+  const spans = spansOf(tokens.map(({ text }) => text).join(''));
   return (field) => {
-    const span = spans.get(field);
-    return span
-      ? logprobs.slice(
-          ends.findIndex((end) => end > span[0]),
-          ends.findIndex((end) => end >= span[1]) + 1,
-        )
-      : [];
+    const [from, to] = spans.get(field) ?? [0, 0];
+    return tokens
+      .filter(({ start, end }) => end > from && start < to)
+      .map(({ entry, text, start, end }) =>
+        start >= from && end <= to
+          ? entry
+          : { ...Object(entry), token: text.slice(Math.max(0, from - start), to - start), bytes: null },
+      );
   };
 }
 
