@@ -55,7 +55,7 @@ test.each(['getting-started.md', 'first-batch.md'])(
       npm_config_audit: 'false',
     };
     const text = readFileSync(join(ROOT, 'docs', page), 'utf8');
-    const blocks = [...text.matchAll(/(?:^Write `(.+)`:\n\n)?^```\w+\n([^]*?)^```/gm)];
+    const blocks = [...text.matchAll(/(?:^Write `([^`]+)`:\n\n)?^```\w+\n(.*?)^```/gms)];
     expect(blocks.length).toBeGreaterThan(5);
     for (const [, file, content] of blocks) {
       if (file) writeFileSync(join(folder, file), content);
