@@ -94,6 +94,8 @@ test('a step that runs out of time goes on where it was', async () => {
   world.cloud.lambda.timeoutMs = 10_000;
   expect((await jobs.run()).output.delivered).toBe(1200);
   expect([rowIds().length, new Set(rowIds()).size]).toEqual([1200, 1200]);
+  const reads = world.cloud.aws.calls.filter(({ action }) => action === 's3:GetObject');
+  expect(reads.filter(({ resource }) => resource.endsWith('progress.json')).length).toBeGreaterThan(1);
 });
 
 test('onlyNew leaves out reused rows, but not those that no run has delivered', async () => {

@@ -17,7 +17,7 @@ export const TRIAGE = {
   }),
   carry: ['body'],
 };
-export const SUM_UP = asking('{{ team }}:{% for row in rows %} {{ row.body }};{% endfor %}', { MaxTokens: 50 });
+const SUM_UP = asking('{{ team }}:{% for row in rows %} {{ row.body }};{% endfor %}', { MaxTokens: 50 });
 export const TICKETS = ['t1,billing 3 refund', 't2,ops 1 slow', 't3,billing 5 twice', 't4,ops 4 down'];
 export const ticketsFile = (rows = TICKETS) => ['id,body', ...rows].join('\n');
 
