@@ -31,6 +31,8 @@ const inbox = await serve(({ method }, body, response) => {
   response.end('{}');
 });
 
+const LIST_PRICES = JSON.stringify({ '|gpt-4o-mini||': { input: 0.15, output: 0.6 } });
+
 async function invoke(handler, ResourceProperties, env) {
   const event = {
     RequestType: 'Create',
@@ -42,7 +44,7 @@ async function invoke(handler, ResourceProperties, env) {
   };
   const script = `${handler}(${JSON.stringify(event)}, { getRemainingTimeInMillis: () => 900000 }).then(() => process.exit())`;
   return (
-    await measureNode(['-e', script], { env: { ...loopbackAws(aws.url), AWS_LAMBDA_FUNCTION_NAME: 'bench', ...env } })
+    await measureNode(['-e', script], { env: { ...loopbackAws(aws.url), AWS_LAMBDA_FUNCTION_NAME: 'bench', LIST_PRICES, ...env } })
   ).cpuMs;
 }
 
@@ -55,7 +57,6 @@ const ours = (name, more) => (turn) =>
       name: `${name} ${turn}`,
       endpoint: { protocol: 'chat', baseUrl: model.baseUrl, apiKey: { id: 'openai' } },
       timeoutSeconds: 60,
-      price: { input: 0.15, output: 0.6 },
       outputs: true,
       readings: {},
     }),

@@ -1,6 +1,6 @@
 import { completion } from '../support/fake-model';
 
-export const TEAMS = ['billing', 'shipping', 'returns'];
+const TEAMS = ['billing', 'shipping', 'returns'];
 export const SCHEMA = {
   type: 'object',
   properties: { team: { type: 'string', enum: TEAMS } },
@@ -8,7 +8,7 @@ export const SCHEMA = {
   additionalProperties: false,
 };
 export const formatOf = (schema) => ({ type: 'json_schema', json_schema: { name: 'routing', strict: true, schema } });
-export const INSTRUCTIONS = 'Route each ticket to the team that can close it soonest. '.repeat(30);
+const INSTRUCTIONS = 'Route each ticket to the team that can close it soonest. '.repeat(30);
 export const PROPERTIES = {
   Model: 'gpt-4o',
   MaxTokens: 20,
@@ -21,7 +21,7 @@ export const PROPERTIES = {
 };
 
 export const tickets = (count) => Array.from({ length: count }, (_, row) => `#${row}#`);
-export const teamOf = (row, shift = 0) => TEAMS[(row + shift) % TEAMS.length];
+const teamOf = (row, shift = 0) => TEAMS[(row + shift) % TEAMS.length];
 /** The tickets that a request asks about, in order. */
 export const rowsIn = ({ messages }) =>
   [...JSON.stringify(messages).matchAll(/#(\d+)#/g)].map(([, row]) => Number(row));
