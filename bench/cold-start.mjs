@@ -44,7 +44,9 @@ async function invoke(handler, ResourceProperties, env) {
   };
   const script = `${handler}(${JSON.stringify(event)}, { getRemainingTimeInMillis: () => 900000 }).then(() => process.exit())`;
   return (
-    await measureNode(['-e', script], { env: { ...loopbackAws(aws.url), AWS_LAMBDA_FUNCTION_NAME: 'bench', LIST_PRICES, ...env } })
+    await measureNode(['-e', script], {
+      env: { ...loopbackAws(aws.url), AWS_LAMBDA_FUNCTION_NAME: 'bench', LIST_PRICES, ...env },
+    })
   ).cpuMs;
 }
 

@@ -23,7 +23,7 @@ export async function hasOpenBatches(store: Store): Promise<boolean> {
 }
 
 /** Users' ids may repeat or be long, so a row goes by its place, in the 11 characters that Bedrock asks for. */
-export function batchIdOf({ chunk, row }: Pick<OpenRow, 'chunk' | 'row'>): string {
+function batchIdOf({ chunk, row }: OpenRow): string {
   return padded(chunk) + String(row).padStart(ROW_DIGITS, '0');
 }
 

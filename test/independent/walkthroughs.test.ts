@@ -22,7 +22,7 @@ beforeAll(async () => {
     return says(/release note/.test(promptOf(request)) ? 'Checkout is now faster.' : team);
   });
 });
-afterAll(() => model.close());
+afterAll(() => model?.close());
 
 /** Keeps the two tools on the emulator, which the first version of `aws` needs to be told on its command line. */
 const PRELUDE = `
@@ -66,7 +66,6 @@ test.each(['getting-started.md', 'first-batch.md'])(
           ['-c', `${PRELUDE}\ncd '${folder}' && ${command}`],
           env,
         );
-        require('fs').appendFileSync('/tmp/walk.log', `$ ${command}\n${stdout}--\n${stderr}\n`); //TEMP
         expect({ command, status, stderr: status && stderr }).toEqual({ command, status: 0, stderr: 0 });
         for (const line of shown) expect(stdout + stderr).toMatch(patternOf(line));
       }
