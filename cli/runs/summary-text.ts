@@ -43,7 +43,10 @@ export function summaryText(summary: Summary, more: Record<string, string | unde
       !!summary.leftOut?.unanswered && `${number(summary.leftOut.unanswered)} that the earlier job did not answer`,
       !!summary.leftOut?.filtered && `${number(summary.leftOut.filtered)} by where`,
     ),
-    Sent: summary.delivered === undefined ? undefined : `${number(summary.delivered)} messages`,
+    Sent:
+      summary.delivered === undefined
+        ? undefined
+        : `${number(summary.delivered)} ${summary.delivered === 1 ? 'message' : 'messages'}`,
     Allowed: failed > 0 && toleratedRows > 0 ? `up to ${number(toleratedRows)} failed, by the tolerance` : undefined,
     Accuracy: scores.map(scoreText).join('\n'),
     Fallback: Object.entries(fallbacks)
