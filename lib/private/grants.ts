@@ -61,7 +61,7 @@ export function grantObjects(
 }
 
 /** Allows using a key through one service. */
-export function grantKey(grantee: iam.IGrantable, key: kms.IKey, service: string, actions: string[]): iam.Grant {
+function grantKey(grantee: iam.IGrantable, key: kms.IKey, service: string, actions: string[]): iam.Grant {
   // These names end in amazonaws.com in every partition, China's too.
   const conditions = { StringLike: { 'kms:ViaService': `${service}.*.amazonaws.com` } };
   const target = targetOf(key);
