@@ -7,11 +7,13 @@ const noHeaders = profiles['no-headers'];
 const SIZE = { promptCharacters: 400, outputCap: 100 };
 
 /** One run's share swings with its slowest reply, so shares are means over seeds. */
-function meanOf(profile, options?) {
-  const runs = [11, 222, 3333].map((seed) => simulate({ ...profile, seed }, options));
-  const mean = (name) => runs.reduce((sum, run) => sum + run[name], 0) / runs.length;
-  return { ofLimit: mean('ofLimit'), refused: mean('refused') };
+function meanOf(profile, options?, seeds = [11, 222, 3333]) {
+  const runs = seeds.map((seed) => simulate({ ...profile, seed }, options));
+  return { ofLimit: mean(runs.map((run) => run.ofLimit)), refused: mean(runs.map((run) => run.refused)) };
 }
+
+const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
+const MANY_SEEDS = Array.from({ length: 8 }, (_, index) => 104_729 * (index + 1));
 
 const between = (times, from, to) => times.filter((at) => at >= from && at < to).length;
 
@@ -80,7 +82,52 @@ describe('with no settings', () => {
   });
 });
 
+describe('with no headers', () => {
+  test.each([
+    ['30 requests a minute', { rpm: 30, rows: 300 }],
+    ['60 requests a minute', { rpm: 60, rows: 300 }],
+    ['120 requests a minute', { rpm: 120, rows: 300 }],
+    ['60 requests a minute that refusals count against', { rpm: 60, rows: 300, refusalCost: 1 }],
+    ['60 requests a minute with 10 s replies', { rpm: 60, rows: 300, latencyMs: 10_000, sigma: 0.25 }],
+    ['2,000 requests a minute with 10 s replies', profiles['slow-replies']],
+  ])('a quota of %s is filled to 0.9', (_, profile) => {
+    const { ofLimit, refused } = meanOf({ ...profile, headers: 'none' }, {}, MANY_SEEDS);
+    expect(ofLimit).toBeGreaterThanOrEqual(0.9);
+    expect(refused).toBeLessThanOrEqual(0.1);
+  });
+});
+
+describe('after a quota drops twentyfold and returns', () => {
+  const dropped = { rpm: 4000, rows: 3500, dropFactor: 20 };
+
+  test.each([
+    ['headers that follow it', {}],
+    ['headers that still state the full quota', { staleHeaders: true }],
+    ['no headers', { headers: 'none' }],
+  ])('full speed is back within 15 s, with %s', (_, profile) => {
+    const delays = MANY_SEEDS.map((seed, index) => {
+      const returnsAt = 40 + 1.3 * index;
+      const { answeredAt } = simulate({ ...dropped, ...profile, seed, dropSeconds: [10, returnsAt] });
+      // Full speed is 90% of the quota, both at once and for the next 12 s.
+      const holds = (row, seconds) => answeredAt[row + 60 * seconds] - answeredAt[row] <= seconds * 1000;
+      return answeredAt.find((at, row) => at > returnsAt * 1000 && holds(row, 3) && holds(row, 12)) / 1000 - returnsAt;
+    });
+    expect(mean(delays)).toBeLessThanOrEqual(15);
+  });
+
+  test('a much later outage is still probed gently', () => {
+    const profile = { ...dropped, rows: 8000, staleHeaders: true, dropSeconds: [5, 15], outageSeconds: [120, 165] };
+    expect(between(simulate(profile).calledAt, 122_000, 165_000)).toBeLessThan(43);
+  });
+});
+
 describe('four lanes on one key', () => {
+  test('fill a server with slots to 0.93', () => {
+    const { ofLimit, refused } = meanOf(slots, { laneShares: [0.25, 0.25, 0.25, 0.25] }, MANY_SEEDS);
+    expect(ofLimit).toBeGreaterThanOrEqual(0.93);
+    expect(refused).toBeLessThanOrEqual(0.07);
+  });
+
   test.each(['requests', 'tokens', 'small-quota', 'no-headers', 'queue'])(
     'fill the %s profile though three finish early',
     (name) => {
@@ -124,4 +171,14 @@ test.each(['openai', 'none'])('memory stored as JSON starts the next pacer at sp
   const profile = { ...profiles['slow-replies'], headers };
   const memory = JSON.parse(JSON.stringify(simulate(profile).pacers[0].memory()));
   expect(between(simulate(profile, { memory }).answeredAt, 0, 18_000)).toBeGreaterThan(220);
+});
+
+test.each([
+  ['rate', noHeaders, { kind: 'rate', slots: 45, callsPerMs: 0.0667, patience: 1 }],
+  ['slots', slots, { kind: 'slots', slots: 48, callsPerMs: 0.07, patience: 1 }],
+])('a hidden limit (%s) in the format of 0.1.0 spares the next pacer its first refusals', (_, profile, hidden) => {
+  const short = { ...profile, rows: 500 };
+  const { ofLimit, refused } = meanOf(short, { memory: { version: 1, advertised: {}, hidden, slots: 48 } });
+  expect(ofLimit).toBeGreaterThanOrEqual(0.85);
+  expect(refused).toBeLessThan(meanOf(short).refused / 2);
 });

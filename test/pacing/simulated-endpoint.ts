@@ -8,6 +8,8 @@ const DEFAULTS = {
   rivalAfterSeconds: 0,
   rivalUntilSeconds: Infinity,
   outageSeconds: [0, 0],
+  dropSeconds: [0, 0],
+  dropFactor: 1,
   slots: 0,
   headers: 'openai',
   latencyMs: 600,
@@ -33,6 +35,14 @@ function tokensCharged({ charge, charactersPerToken }, characters, cap) {
   return charge === 'max' ? Math.max(prompt, cap) : prompt + cap;
 }
 
+const bucketSize = (perMinute, { burstSeconds }) => ({
+  perMinute,
+  perMs: perMinute / 60_000,
+  capacity: Math.max(1, (perMinute / 60) * burstSeconds),
+});
+
+const during = ([from, to], now) => now >= from * 1000 && now < to * 1000;
+
 const OUTPUT_TOKENS = 16;
 
 const openAi = (name, limit, left) => ({
@@ -54,7 +64,9 @@ const HEADERS = {
 
 /**
  * Meters calls as bench/metered-endpoint.mjs does. A profile may also set `projectTpm`, `inputTpm`, `outputTpm`,
- * `unadvertised` (a quota left out of the headers), `rivalUntilSeconds`, `outageSeconds` ([from, to]) and `jitterMs`.
+ * `unadvertised` (a quota left out of the headers), `rivalUntilSeconds`, `outageSeconds` ([from, to]), `jitterMs`,
+ * and `dropSeconds` ([from, to]), during which every quota is divided by `dropFactor`. With `staleHeaders`,
+ * the headers go on stating the full quota.
  */
 export class SimulatedEndpoint {
   calledAt = [];
@@ -81,17 +93,13 @@ export class SimulatedEndpoint {
       ['output-tokens', profile.outputTpm, () => OUTPUT_TOKENS],
     ]
       .filter(([, perMinute]) => perMinute)
-      .map(([name, perMinute, cost]) => {
-        const capacity = Math.max(1, (perMinute / 60) * profile.burstSeconds);
-        return { name, perMinute, perMs: perMinute / 60_000, cost, capacity, level: capacity };
-      });
+      .map(([name, quota, cost]) => ({ name, quota, cost, level: Infinity, ...bucketSize(quota, profile) }));
   }
 
   call(size, clock) {
     const { profile, buckets } = this;
     this.calledAt.push(clock.now);
-    const [outageFrom, outageTo] = profile.outageSeconds;
-    if (clock.now >= outageFrom * 1000 && clock.now < outageTo * 1000) return this.refuse({});
+    if (during(profile.outageSeconds, clock.now)) return this.refuse({});
 
     this.refill(Math.max(this.refilledAt, clock.now + this.random() * profile.jitterMs));
     const waitMs = Math.max(0, ...buckets.map((b) => (Math.min(b.cost(size), b.capacity) - b.level) / b.perMs));
@@ -133,19 +141,21 @@ export class SimulatedEndpoint {
   }
 
   private refill(now) {
-    const { rivalShare, rivalAfterSeconds, rivalUntilSeconds } = this.profile;
+    const { rivalShare, rivalAfterSeconds, rivalUntilSeconds, dropSeconds, dropFactor } = this.profile;
     const share = now > rivalAfterSeconds * 1000 && now < rivalUntilSeconds * 1000 ? 1 - rivalShare : 1;
-    for (const bucket of this.buckets)
+    for (const bucket of this.buckets) {
+      Object.assign(bucket, bucketSize(bucket.quota / (during(dropSeconds, now) ? dropFactor : 1), this.profile));
       bucket.level = Math.min(bucket.capacity, bucket.level + (now - this.refilledAt) * bucket.perMs * share);
+    }
     this.refilledAt = now;
   }
 
   private headers() {
     const headers = {};
-    for (const { name, perMinute, capacity, level } of this.buckets) {
-      const left = Math.max(0, Math.floor(perMinute - (capacity - level)));
-      if (name !== this.profile.unadvertised)
-        Object.assign(headers, HEADERS[this.profile.headers](name, perMinute, left));
+    for (const { name, quota, perMinute, capacity, level } of this.buckets) {
+      const limit = this.profile.staleHeaders ? quota : perMinute;
+      const left = Math.max(0, Math.floor(limit - (capacity - level)));
+      if (name !== this.profile.unadvertised) Object.assign(headers, HEADERS[this.profile.headers](name, limit, left));
     }
     return headers;
   }
