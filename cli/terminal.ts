@@ -1,4 +1,5 @@
 import { styleText } from 'node:util';
+import { inFull } from '../core/json';
 
 type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow';
 
@@ -31,7 +32,7 @@ export function complain(message: string): void {
 }
 
 export function number(value: number): string {
-  return Math.round(value).toLocaleString('en-US');
+  return inFull(Math.round(value));
 }
 
 export function duration(seconds: number): string {

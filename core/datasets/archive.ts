@@ -2,6 +2,7 @@ import { PassThrough, type Readable } from 'node:stream';
 import { type Entry, fromBufferPromise, type ZipFile } from 'yauzl';
 import { ZipFile as ZipWriter } from 'yazl';
 import { messageOf, UserError } from '../errors';
+import { inFull } from '../json';
 import { isClutter, tableFormatOf } from './formats';
 import { sizeInWords } from './limits';
 import type { SourceFile } from './rows';
@@ -24,7 +25,7 @@ export class Archive {
     try {
       const zip = await fromBufferPromise(bytes);
       if (zip.entryCount > ARTIFACT_LIMITS.entries)
-        throw new Error(`it has over ${ARTIFACT_LIMITS.entries.toLocaleString('en-US')} entries`);
+        throw new Error(`it has over ${inFull(ARTIFACT_LIMITS.entries)} entries`);
       const entries = new Map<string, Entry>();
       for await (const entry of zip.eachEntry()) {
         if (isFile(entry)) entries.set(entry.fileName.replace(/(?<=^|\/)\.?\//g, ''), entry);
@@ -61,7 +62,7 @@ export class Archive {
     if (files.length <= datasetFiles && files.reduce((sum, { size }) => sum + size, 0) <= datasetBytes) return files;
     throw new UserError(
       `${path} in the artifact ${this.name} is over ${sizeInWords(datasetBytes)} or ` +
-        `${datasetFiles.toLocaleString('en-US')} files; put it in S3 and use Dataset.fromBucket`,
+        `${inFull(datasetFiles)} files; put it in S3 and use Dataset.fromBucket`,
     );
   }
 

@@ -1,4 +1,5 @@
 import { UserError } from '../errors';
+import { inFull } from '../json';
 
 const MB = 1024 ** 2;
 const GB = 1024 ** 3;
@@ -42,7 +43,7 @@ export function checkDatasetBytes(bytes: number): void {
 }
 
 export function checkCount(what: 'rows' | 'documents' | 'groups', count: number): void {
-  if (count > LIMITS[what]) throw datasetTooLarge(`${LIMITS[what].toLocaleString('en-US')} ${what}`);
+  if (count > LIMITS[what]) throw datasetTooLarge(`${inFull(LIMITS[what])} ${what}`);
 }
 
 export function checkRunawayRow(bytes: number, file: string, line: number, advice = ''): void {

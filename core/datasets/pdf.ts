@@ -1,4 +1,5 @@
 import { UserError } from '../errors';
+import { inFull } from '../json';
 import { LIMITS, ROW_TOO_LARGE } from './limits';
 
 // `require` gives the library a file of its own in a handler's bundle.
@@ -22,7 +23,7 @@ export async function extractText(file: string, bytes: Buffer): Promise<string> 
   const pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0, BinaryDataFactory });
   try {
     if (pdf.numPages > LIMITS.pdfPages) {
-      const limit = LIMITS.pdfPages.toLocaleString('en-US');
+      const limit = inFull(LIMITS.pdfPages);
       throw new UserError(`${file} has more than ${limit} pages, which is the limit. Split it.`);
     }
     let text = '';

@@ -1,4 +1,5 @@
 import { UserError } from '../errors';
+import { inFull } from '../json';
 import { readDocuments } from './documents';
 import { chooseFiles, isGzipped } from './formats';
 import { checkCount, checkDatasetBytes, LIMITS } from './limits';
@@ -90,7 +91,7 @@ class FileReader {
 
 function noRows(file: SourceFile, { spellOption }: ReadContext): UserError {
   return new UserError(
-    `${file.name} goes on for over ${LIMITS.linesBetweenRows.toLocaleString('en-US')} lines or 100 MB without a row. ` +
+    `${file.name} goes on for over ${inFull(LIMITS.linesBetweenRows)} lines or 100 MB without a row. ` +
       'Remove the blank lines, or close the quote or bracket that is left open. ' +
       `If the rows are a list inside one JSON object, name its field with ${spellOption('records', 'FIELD')}.`,
   );

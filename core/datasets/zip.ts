@@ -1,5 +1,6 @@
 import { type Entry, fromBufferPromise, type ZipFile } from 'yauzl';
 import { UserError } from '../errors';
+import { inFull } from '../json';
 import { sizeInWords } from './limits';
 
 const MOST_ENTRIES = 10_000;
@@ -17,7 +18,7 @@ export class OfficeZip {
         `${file} has a password or is in an old format. Save it as .xlsx or .docx, with no password.`,
       );
     const zip = await fromBufferPromise(bytes);
-    if (zip.entryCount > MOST_ENTRIES) throw new Error(`it has over ${MOST_ENTRIES.toLocaleString('en-US')} parts`);
+    if (zip.entryCount > MOST_ENTRIES) throw new Error(`it has over ${inFull(MOST_ENTRIES)} parts`);
     const entries = new Map<string, Entry>();
     for await (const entry of zip.eachEntry()) entries.set(entry.fileName.toLowerCase(), entry);
     return new OfficeZip(file, zip, entries);

@@ -3,6 +3,7 @@ import type { RunSpec } from '../../contracts/run';
 import type { Dataset } from '../../datasets/dataset';
 import { messageOf, UserError } from '../../errors';
 import { agreementFields } from '../../gates/agreement';
+import { inFull } from '../../json';
 import { priceOf } from '../../providers/prices/lookup';
 import type { Price } from '../../providers/prices/rates';
 import { describeUse, isWithin } from '../../providers/prices/spend';
@@ -139,9 +140,7 @@ async function checkVariants({ variants, dataset }: CompareOptions): Promise<voi
     });
     if (error) throw new UserError(`${name}: ${error}`);
     if (requests > MAX_ROWS)
-      throw new UserError(
-        `A comparison takes ${MAX_ROWS.toLocaleString('en-US')} rows at most; take a sample (--random N)`,
-      );
+      throw new UserError(`A comparison takes ${inFull(MAX_ROWS)} rows at most; take a sample (--random N)`);
   }
 }
 

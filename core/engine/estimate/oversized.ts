@@ -1,3 +1,4 @@
+import { inFull } from '../../json';
 import type { EndpointSpec } from '../../providers/endpoints/spec';
 import { contextWindowOf } from '../../providers/prices/lookup';
 import type { ChatRequest } from '../../request/schema';
@@ -30,7 +31,7 @@ export class OversizedRows {
     const tokens = framingTokens(request, (each) => text.add(each)) + text.tokens(await loadTokenizer());
     if (tokens <= context) return;
     this.count++;
-    const [most, about] = [context, Math.round(tokens)].map((figure) => figure.toLocaleString('en-US'));
+    const [most, about] = [context, Math.round(tokens)].map(inFull);
     this.first ??= `${request.model} takes ${most} tokens, and row ${id} has about ${about}`;
   }
 

@@ -1,3 +1,4 @@
+import { inFull } from '../../json';
 export interface Spend {
   readonly tokens: number;
   readonly usd: number;
@@ -85,10 +86,7 @@ export function dollars(usd: number): string {
 }
 
 export function describeBudget({ tokens, usd }: Budget): string {
-  const parts = [
-    usd !== undefined && dollars(usd),
-    tokens !== undefined && `${Math.round(tokens).toLocaleString('en-US')} tokens`,
-  ];
+  const parts = [usd !== undefined && dollars(usd), tokens !== undefined && `${inFull(Math.round(tokens))} tokens`];
   return parts.filter(Boolean).join(' and ');
 }
 

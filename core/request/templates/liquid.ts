@@ -10,6 +10,7 @@ import {
   UnlessTag,
   Value,
 } from 'liquidjs';
+import { inFull } from '../../json';
 import { attachmentsOf, refuseBytes } from './attachments';
 import { equals, isTrue, operators } from './conditions';
 
@@ -87,8 +88,7 @@ export function boundedContext(values: object, globals: object): Context {
   memoryLimit.use = (count) => {
     if (count > RENDER_LIMITS.items) {
       mostItems ??= 4 * JSON.stringify([values, globals]).length;
-      if (count > mostItems)
-        throw new Error(`limit exceeded: a range may have ${RENDER_LIMITS.items.toLocaleString('en-US')} items`);
+      if (count > mostItems) throw new Error(`limit exceeded: a range may have ${inFull(RENDER_LIMITS.items)} items`);
     }
     use(count);
   };

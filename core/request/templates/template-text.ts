@@ -1,6 +1,6 @@
 import { LiquidError, Output, type Template, TypeGuards, toValueSync, UndefinedVariableError } from 'liquidjs';
 import { messageOf, UserError } from '../../errors';
-import { listNames } from '../../json';
+import { inFull, listNames } from '../../json';
 import { allNodes, attaches, checkPlaceholder, hasFilters, namesUsedBare } from './analysis';
 import { AttachmentPart } from './attachments';
 import { applyConditionRules, boundedContext, liquid, RENDER_LIMITS, textOf } from './liquid';
@@ -60,7 +60,7 @@ export class TemplateText {
     }
     const length = parts.reduce((sum, part) => sum + (typeof part === 'string' ? part.length : 0), 0);
     if (length <= RENDER_LIMITS.characters) return parts;
-    const limit = RENDER_LIMITS.characters.toLocaleString('en-US');
+    const limit = inFull(RENDER_LIMITS.characters);
     throw new UserError(`${this.place} comes to more than ${limit} characters. Shorten the template or its values.`);
   }
 

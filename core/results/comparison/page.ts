@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { escapeUTF8 as text } from 'entities/escape';
+import { inFull } from '../../json';
 import { agree, type ComparedRow, type Comparison } from './comparison';
 import { comparisonTable, describeJudging } from './table';
 
@@ -34,7 +35,7 @@ export function comparisonPage(title: string, comparison: Comparison, rows: Diff
   const [header = [], ...lines] = comparisonTable(comparison, comparison.judgedFields.length > 1);
   const line = ([name = '', ...cells]: string[]): string =>
     `<tr><th scope="row">${text(name)}</th>${cells.map((cell) => `<td>${text(cell)}</td>`).join('')}</tr>`;
-  const limit = rows.length < count ? `<p>The first ${rows.length.toLocaleString('en-US')} are shown.</p>` : '';
+  const limit = rows.length < count ? `<p>The first ${inFull(rows.length)} are shown.</p>` : '';
   return `<!doctype html>
 <html lang="en">
 <head>
@@ -53,7 +54,7 @@ export function comparisonPage(title: string, comparison: Comparison, rows: Diff
 <tbody>${lines.map(line).join('\n')}</tbody>
 </table></section>
 <p>${text(describeJudging(comparison))}</p>
-<h2>Rows that differ: ${count.toLocaleString('en-US')}</h2>
+<h2>Rows that differ: ${inFull(count)}</h2>
 ${limit}${rows.map((row) => article(row, comparison)).join('\n')}
 </main>
 </body>

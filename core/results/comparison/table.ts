@@ -1,3 +1,4 @@
+import { inFull } from '../../json';
 import { dollars } from '../../providers/prices/spend';
 import type { Comparison, VariantScore } from './comparison';
 
@@ -8,8 +9,8 @@ export function comparisonTable({ variants, judgedFields }: Comparison, showsFie
   const has = (figure: keyof VariantScore): boolean => variants.some((variant) => variant[figure] !== null);
   const columns: ([title: string, cell: (variant: VariantScore, index: number) => string] | false)[] = [
     ['Variant', ({ name }) => name],
-    ['Rows', ({ rows }) => rows.toLocaleString('en-US')],
-    ['Failed', ({ failed }) => failed.toLocaleString('en-US')],
+    ['Rows', ({ rows }) => inFull(rows)],
+    ['Failed', ({ failed }) => inFull(failed)],
     has('passRate') && ['Passed', ({ passRate, passRateInterval }) => withInterval(passRate, passRateInterval)],
     has('difference') && [
       'Difference',
