@@ -150,7 +150,9 @@ function overBudget({ totals, budget, counted, month, group, howToResume, resume
   const limits = [
     isLimited(budget) && `the budget (${describeUse(budget, counted)})`,
     month && `the month's budget (${describeUse(month.budget, month.counted)})`,
-    group && `the group's monthly budget (${describeUse(group.budget, group.counted)})`,
+    group &&
+      (ofGroup || !(own || monthly)) &&
+      `the group's monthly budget (${describeUse(group.budget, group.counted)})`,
   ].filter(Boolean);
   const needs = [
     own && `a budget of ${describeBudget(own)}`,

@@ -86,9 +86,10 @@ async function submitWhatFits(
       Object.assign(record, { next: startOfModel(0), hasOpenRows: false, tooFew: undefined });
     } else if (selection.lines.length >= minRows) {
       await batches.submit(selection);
-    } else if (selection.isShortOfMoney) {
+    } else if (selection.needs) {
       if (record.open.length > 0) return undefined;
-      if (selection.lines.length === 0 || record.round.isPartial) return { kind: 'over_budget' };
+      if (selection.lines.length === 0 || record.round.isPartial)
+        return { kind: 'over_budget', needs: selection.needs };
       return goLive(record, `the rest of the budget covers fewer than the ${minRows} rows that a batch needs`);
     } else {
       if (selection.isTooLarge)

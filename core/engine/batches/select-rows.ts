@@ -27,7 +27,8 @@ export interface Selection {
   readonly worst: Spend;
   /** Where the batch after it begins. */
   readonly next: Place;
-  readonly isShortOfMoney: boolean;
+  /** The worst case with the next row too, where the money does not cover that. */
+  readonly needs?: Spend;
   /** Whether the next row would have taken it over `MAX_BYTES`. */
   readonly isTooLarge: boolean;
 }
@@ -45,7 +46,7 @@ export async function selectRows(
   /** Each call with the batch's worst case and end, if it were the last. */
   const taken: { line: Buffer; worst: Spend; next: Place }[] = [];
   let bytes = 0;
-  let isShortOfMoney = false;
+  let needs: Spend | undefined;
   let left = 0;
   const quoter = quoterOf(prepared, 'batchPrices');
   for await (const { task, next } of openTasks(run, prepared, round, from, model)) {
@@ -54,9 +55,9 @@ export async function selectRows(
     const worst = plus(taken.at(-1)?.worst ?? NOTHING, quoter.quote(task.call).worst);
     if (left === 0) {
       bytes += bytesOf(id, task);
-      isShortOfMoney = !isWithin(worst, money);
+      if (!isWithin(worst, money)) needs = worst;
     }
-    if (left === 0 && !isShortOfMoney && taken.length < maxRows && bytes <= MAX_BYTES)
+    if (left === 0 && !needs && taken.length < maxRows && bytes <= MAX_BYTES)
       taken.push({ line: batchRowLines(rows, id), worst, next });
     else if (++left >= minRows) break;
   }
@@ -69,7 +70,7 @@ export async function selectRows(
     lines: taken.map(({ line }) => line),
     worst,
     next: left > 0 ? next : startOfModel(from.model + 1),
-    isShortOfMoney,
+    needs,
     isTooLarge: bytes > MAX_BYTES,
   };
 }

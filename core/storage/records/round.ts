@@ -26,7 +26,9 @@ export interface Round {
 
 /** Why a lane returned. After `paused` it is called again, once `waitSeconds` have passed. */
 export type Ending =
-  | { readonly kind: 'done' | 'over_budget' | 'stopped' }
+  | { readonly kind: 'done' | 'stopped' }
+  /** `needs` is the worst case of the call or batch that did not fit. */
+  | { readonly kind: 'over_budget'; readonly needs?: Spend }
   | { readonly kind: 'paused'; readonly waitSeconds: number }
   | { readonly kind: 'failure'; readonly failure: Failure };
 
