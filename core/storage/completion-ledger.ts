@@ -31,7 +31,8 @@ interface StoredFailure {
 
 interface LastUsed {
   readonly version: 1;
-  readonly key: string;
+  /** Null where the stack has had no answer, whatever was bought for deploys that were rolled back. */
+  readonly key: string | null;
   readonly stackId: string;
 }
 
@@ -69,14 +70,18 @@ export class CompletionLedger {
   }
 
   /** Records which answer a stack now shows. Its first needs no record, as that is the newest. */
-  public markUsed(key: string, stackId: string): Promise<void> {
+  public markUsed(key: string | null, stackId: string): Promise<void> {
     return writeRecord<LastUsed>(this.store, this.keys.lastUsed(), { version: 1, key, stackId });
   }
 
-  /** The answer that the stack used last, or else the newest. */
-  public async findPrevious(stackId?: string): Promise<(Found & { key: string }) | undefined> {
+  /** The key of the answer that the stack used last, or else of the newest. */
+  public async previousKey(stackId?: string): Promise<string | null> {
     const used = await readRecord<LastUsed>(this.store, this.keys.lastUsed(), 1);
-    const key = used && used.stackId === stackId ? used.key : await this.newestKey();
+    return used && used.stackId === stackId ? used.key : ((await this.newestKey()) ?? null);
+  }
+
+  public async findPrevious(stackId?: string): Promise<(Found & { key: string }) | undefined> {
+    const key = await this.previousKey(stackId);
     const found = key && (await this.find(key));
     return found ? { ...found, key } : undefined;
   }

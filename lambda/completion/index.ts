@@ -8,7 +8,7 @@ import { blocks } from '../../core/gates/gate';
 import { REJECTIONS_ROOT } from '../../core/storage/layout';
 import { answerInTime, loadResource, type ResourceEvent } from '../cloudformation/resource';
 import { RejectedGate } from './rejected-gates';
-import { type ResourceCompletion, respond } from './respond';
+import { type Resource, type ResourceCompletion, respond } from './respond';
 
 const s3 = s3ClientWithIamRetry();
 const listPrices = JSON.parse(process.env[LIST_PRICES_VARIABLE] ?? '{}');
@@ -17,11 +17,23 @@ export function handler(event: ResourceEvent, context: Context): Promise<void> {
   return answerInTime(event, context, (reply, deadline) => respond(event, reply, deadline, () => load(event)));
 }
 
-async function load(event: ResourceEvent): Promise<ResourceCompletion> {
-  const { Bucket, RejectionsBucket } = event.ResourceProperties;
+async function load(event: ResourceEvent): Promise<Resource> {
   const resource = await loadResource<CompletionSpec>(event, s3);
   const spec = fillSlots(resource.spec, resource.values);
-  const completion = { spec, store: new S3Store(s3, Bucket), listPrices };
+  const { properties, ...settings } = spec;
+  return {
+    store: new S3Store(s3, event.ResourceProperties.Bucket),
+    name: spec.name,
+    sensitive: spec.sensitive,
+    // CloudFormation does not keep the order of a map's keys.
+    identity: [settings, Object.entries(properties).sort()],
+    prepare: () => completionOf(event, spec),
+  };
+}
+
+function completionOf(event: ResourceEvent, spec: CompletionSpec): ResourceCompletion {
+  const { Bucket, RejectionsBucket } = event.ResourceProperties;
+  const completion = { spec, listPrices };
   if (event.RequestType !== 'Create') return completion;
 
   const rejected = RejectionsBucket && new RejectedGate(new S3Store(s3, RejectionsBucket, REJECTIONS_ROOT), spec);

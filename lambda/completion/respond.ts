@@ -8,7 +8,7 @@ import { CompletionLedger } from '../../core/storage/completion-ledger';
 import type { Attributes, Reply } from '../cloudformation/reply';
 import { emitMetrics, log } from '../log';
 import { successBody } from './attributes';
-import { PassedGate } from './passed-gates';
+import { type DeclaredResource, EarlierReply } from './earlier-reply';
 
 /** Parsing and storing a reply takes many times its size, and the function has 512 MB. */
 const MAX_REPLY_BYTES = 16 * 2 ** 20;
@@ -16,7 +16,7 @@ const MAX_REPLY_BYTES = 16 * 2 ** 20;
 type Event = CloudFormationCustomResourceEvent<unknown>;
 
 /** A resource's completion, whether the CDK or a person wrote its properties. */
-export interface ResourceCompletion extends Pick<CompletionPorts, 'store' | 'listPrices' | 'beforeBuying'> {
+export interface ResourceCompletion extends Pick<CompletionPorts, 'listPrices' | 'beforeBuying'> {
   readonly spec: CompletionSpec;
   /** Attributes besides the spec's readings, of which the reply takes the first that fit. */
   offer?(result: CompletionResult): Attributes;
@@ -24,28 +24,37 @@ export interface ResourceCompletion extends Pick<CompletionPorts, 'store' | 'lis
   onFailure?(result: CompletionResult, reason: string): Promise<string | undefined>;
 }
 
+export interface Resource extends DeclaredResource {
+  /** A rollback does not call this, so it may fail on what has changed since. */
+  prepare(): ResourceCompletion | Promise<ResourceCompletion>;
+}
+
 /** The body of the reply to a Create or an Update. It never throws. */
 export async function respond(
   event: Event,
   reply: Reply,
   deadline: number,
-  load: () => Promise<ResourceCompletion>,
+  load: () => Resource | Promise<Resource>,
 ): Promise<string> {
   const about = { request: event.RequestType, stack: stackNameOf(event), resource: event.LogicalResourceId };
   const isUpdate = event.RequestType === 'Update';
   let completion: ResourceCompletion | undefined;
   let result: CompletionResult | undefined;
   try {
-    completion = await load();
-    const { spec, store, listPrices, beforeBuying } = completion;
-    const ledger = new CompletionLedger(store, spec);
-    const passed = spec.gate && new PassedGate(store, event, spec);
-    const earlier = isUpdate && (await passed?.find());
+    const resource = await load();
+    const { store } = resource;
+    const ledger = new CompletionLedger(store, resource);
+    const earlierReply = new EarlierReply(resource, event);
+    const earlier = isUpdate && (await earlierReply.find());
     if (earlier) {
-      if (earlier.key) await ledger.markUsed(earlier.key, event.StackId);
-      return reply.success(earlier.attributes, spec.sensitive);
+      if (earlier.key !== undefined) await ledger.markUsed(earlier.key, event.StackId);
+      log({ ...about, key: earlier.key, reused: true });
+      if (earlier.isStandIn) emitMetrics({ Stack: about.stack }, { StandIns: 1 });
+      return reply.success(earlier.attributes, resource.sensitive);
     }
 
+    completion = await resource.prepare();
+    const { spec, listPrices, beforeBuying } = completion;
     result = await runCompletion(spec, {
       store,
       listPrices,
@@ -60,9 +69,9 @@ export async function respond(
     const error = blockingError(spec, result);
     if (error) throw error;
     const body = successBody(spec, result, reply, completion.offer?.(result));
-    const key = result.failure ? undefined : result.key;
-    if (key && (isUpdate || result.reused)) await ledger.markUsed(key, event.StackId);
-    await passed?.record({ attributes: JSON.parse(body).Data, key });
+    const key = result.failure ? await ledger.previousKey(event.StackId) : result.key;
+    if (isUpdate || result.reused) await ledger.markUsed(key, event.StackId);
+    await earlierReply.record({ attributes: JSON.parse(body).Data, key, isStandIn: Boolean(result.standIn) });
     return body;
   } catch (error) {
     log({ ...about, error: summaryOf(error) });

@@ -3,10 +3,10 @@ import { s3ClientWithIamRetry } from '../../core/aws/iam-retry';
 import { S3Store } from '../../core/aws/s3-store';
 import { fillProviderSlots, PROVIDER_VARIABLES, type ProviderSpec } from '../../core/contracts/provider';
 import { UserError } from '../../core/errors';
-import type { JsonObject } from '../../core/json';
+import { isObject, type JsonObject } from '../../core/json';
 import { stackRoot } from '../../core/storage/layout';
 import { answerInTime } from '../cloudformation/resource';
-import { type ResourceCompletion, respond } from '../completion/respond';
+import { type Resource, respond } from '../completion/respond';
 import { everyAttribute } from './attribute-names';
 import { withinLimits } from './limits';
 import { splitProperties } from './settings';
@@ -22,18 +22,34 @@ export function handler(event: Event, context: Context): Promise<void> {
   return answerInTime(event, context, (reply, deadline) => respond(event, reply, deadline, () => load(event)));
 }
 
-async function load({ StackId, LogicalResourceId, ResourceProperties }: Event): Promise<ResourceCompletion> {
+function load({ StackId, LogicalResourceId, ResourceProperties }: Event): Resource {
   const [, region, account, stackName] = STACK_ID.exec(StackId) ?? [];
   if (!region || !account || !stackName) throw new UserError(`${StackId} is not the id of a stack`);
-  const provider = await loadProvider();
   const { settings, properties } = splitProperties(ResourceProperties);
-  const spec = specOf(provider, LogicalResourceId, settings, properties);
+  const { name = LogicalResourceId, sensitive } = settings;
   return {
-    spec,
     store: new S3Store(s3, process.env[PROVIDER_VARIABLES.bucket] as string, stackRoot(account, region, stackName)),
-    beforeBuying: (request) => withinLimits(provider, spec, request, properties),
-    offer: settings.attributes ? undefined : everyAttribute,
+    name,
+    sensitive,
+    identity: [inKeyOrder(ResourceProperties)],
+    async prepare() {
+      const provider = await loadProvider();
+      const spec = specOf(provider, name, settings, properties);
+      return {
+        spec,
+        beforeBuying: (request) => withinLimits(provider, spec, request, properties),
+        offer: settings.attributes ? undefined : everyAttribute,
+      };
+    },
   };
+}
+
+/** CloudFormation does not keep the order of a map's keys. */
+function inKeyOrder(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(inKeyOrder);
+  if (!isObject(value)) return value;
+  const keys = Object.keys(value).sort();
+  return Object.fromEntries(keys.map((key) => [key, inKeyOrder(value[key])]));
 }
 
 async function loadProvider(): Promise<ProviderSpec> {

@@ -19,12 +19,7 @@ import { expectationOf, type Settings } from './settings';
 const OUTPUTS: string[] = Object.values(OUTPUT_ATTRIBUTES);
 
 /** Does for a hand-written resource what `ChatCompletion` does at synth. */
-export function specOf(
-  provider: ProviderSpec,
-  logicalId: string,
-  settings: Settings,
-  typed: JsonObject,
-): CompletionSpec {
+export function specOf(provider: ProviderSpec, name: string, settings: Settings, typed: JsonObject): CompletionSpec {
   // With no list, the address counts as read, so that there is an object behind it even for a stand-in.
   const { attributes = ['ResultAddress'], expect = [], when_unanswered: standIn, sensitive } = settings;
   const { spec: endpoint, defaults } = endpointNamed(provider, settings.endpoint);
@@ -45,7 +40,7 @@ export function specOf(
   }
 
   return {
-    name: settings.name ?? logicalId,
+    name,
     endpoint,
     properties: underTypedKeys(request, { ...typed, ...defaults }),
     revision: settings.revision,

@@ -213,6 +213,20 @@ describe("the owner's limits", () => {
   });
 });
 
+test.each([
+  ['a stand-in', OUTAGE],
+  ['an answer', says('Shown')],
+])('a rollback brings back %s after the owner has removed its model and its endpoint', async (_, reply) => {
+  const provideOnly = (name) => provide((stack) => ({ models: [name], endpoints: { [name]: world.endpoint(stack) } }));
+  const using = (name) => asking('Hi', { Model: name, Endpoint: name, WhenUnanswered: { Use: 'Soon' } });
+  world.model.reply(reply, says('Rolled back'));
+  await provideOnly('a');
+  const { values } = await deploy(using('a'));
+  await provideOnly('b');
+  expect((await deploy(using('b'), ['Absent'])).status).toBe('UPDATE_ROLLBACK_COMPLETE');
+  expect([world.cloud.replies.at(-1).Data.Content, sent().length]).toEqual([values[0], 2]);
+});
+
 describe('the construct', () => {
   const endpoint = ModelEndpoint.bedrock();
 

@@ -106,6 +106,23 @@ describe('keepPrevious', () => {
   });
 });
 
+describe('a rollback brings back a stand-in with no call', () => {
+  const failing = (review, stack) => review.guard(new Queue(stack, 'Broken'));
+  test.each([
+    ['the previous answer', ['Shown'], 'Shown'],
+    ['the text', [], 'First'],
+  ])('%s, which a later outage keeps too', async (_, answers, shown) => {
+    world.model.reply(...answers.map((answer) => says(answer)), OUTAGE, says('Rolled back'), OUTAGE);
+    for (const prompt of [...answers, 'In an outage']) await world.deploy(keep(prompt));
+    const before = world.cloud.replies.at(-1).Data;
+    await world.deploy(keep('Never released'), failing, { failAt: 'Broken' });
+    expect(world.cloud.replies.at(-1).Data).toEqual(before);
+    expect(world.model.requests).toHaveLength(answers.length + 2);
+    expect(world.cloud.lambda.metric('StandIns')).toEqual([1, 1]);
+    expect((await world.deploy(keep('Later'), reading)).outputs.Text).toBe(shown);
+  });
+});
+
 test('run shows a stand-in as one, and succeeds', async () => {
   world.model.reply(OUTAGE);
   const stack = newStack();

@@ -1,0 +1,45 @@
+import type { CloudFormationCustomResourceEvent } from 'aws-lambda';
+import { CompletionKeys } from '../../core/storage/layout';
+import { readRecord, type Store, writeRecord } from '../../core/storage/store';
+import type { Attributes } from '../cloudformation/reply';
+
+/** What a resource's properties alone say about it. */
+export interface DeclaredResource {
+  readonly store: Store;
+  readonly name: string;
+  readonly sensitive?: boolean;
+  /** The same, as JSON text, whenever the properties are the same. It is part of a stored key. */
+  readonly identity: unknown[];
+}
+
+interface StoredReply {
+  readonly attributes: Attributes;
+  /** The key of the last answer that the stack had by then, or null if it had none. */
+  readonly key?: string | null;
+  readonly isStandIn?: boolean;
+}
+
+/**
+ * What a resource replied when these properties last succeeded. A rollback brings them back, and must get that reply:
+ * since then an outage may have begun or ended, a gate's model may have said no, or a provider's settings changed.
+ */
+export class EarlierReply {
+  private readonly store: Store;
+  private readonly key: string;
+
+  public constructor(
+    { store, name, identity }: DeclaredResource,
+    { StackId, LogicalResourceId }: CloudFormationCustomResourceEvent<unknown>,
+  ) {
+    this.store = store;
+    this.key = new CompletionKeys(name).passedGate(JSON.stringify([StackId, LogicalResourceId, ...identity]));
+  }
+
+  public find(): Promise<StoredReply | undefined> {
+    return readRecord<StoredReply & { version: 1 }>(this.store, this.key, 1);
+  }
+
+  public record(reply: StoredReply): Promise<void> {
+    return writeRecord(this.store, this.key, { version: 1, ...reply });
+  }
+}
