@@ -1,6 +1,16 @@
-import { CfnCondition, CfnElement, CfnMapping, CfnOutput, CfnParameter, CfnResource, type Stack } from 'aws-cdk-lib';
+import {
+  CfnCondition,
+  CfnElement,
+  CfnMapping,
+  CfnOutput,
+  CfnParameter,
+  CfnResource,
+  type CfnStack,
+  type Stack,
+} from 'aws-cdk-lib';
 import type { IConstruct } from 'constructs';
 import { isObject, type JsonObject, mapValues } from '../../core/json';
+import { asText } from '../../core/providers/replies/fields';
 import { isOurs } from './ownership';
 import { isCompletion, pathOf } from './slots';
 
@@ -96,7 +106,11 @@ export class Subject {
       if (target) onReference(target);
       return target ? pathOf(target) : id;
     };
-    const reference = (dotted: string): string => `\${${dotted.replace(/^[^.]+/, nameOf)}}`;
+    const reference = (dotted: string): unknown => {
+      const passed = this.passedAs(dotted, stack);
+      if (passed) return this.withNames(passed.stack.resolve(passed.value), passed.stack, onReference);
+      return `\${${dotted.replace(/^[^.]+/, nameOf)}}`;
+    };
     const entries = Object.entries(value);
     const [name, argument] = (entries.length === 1 && entries[0]) || [];
     const [first, ...others] = [argument].flat();
@@ -107,7 +121,7 @@ export class Subject {
       return { [name]: [nameOf(first), ...others.map(inner)] };
     }
     if (name === 'Fn::Sub' && typeof first === 'string') {
-      const text = first.replace(/\$\{([^!}][^}]*)\}/g, (_, dotted) => reference(dotted));
+      const text = first.replace(/\$\{([^!}][^}]*)\}/g, (_, dotted) => asText(reference(dotted)));
       return others.length === 0 ? text : { [name]: [text, ...others.map(inner)] };
     }
     if (name === 'Fn::Join' && Array.isArray(others[0])) {
@@ -117,6 +131,21 @@ export class Subject {
     const output = (name === 'Fn::ImportValue' || name === 'Fn::GetStackOutput') && this.outputBehind(argument);
     if (output) return this.withNames(output.stack.resolve(output.value), output.stack, onReference);
     return mapValues(value, inner);
+  }
+
+  /** The value behind a nested stack's parameter, or behind its output as the parent reads that. */
+  private passedAs(dotted: string, stack: Stack): { stack: Stack; value: unknown } | undefined {
+    const [id = '', section, outputId] = dotted.split('.');
+    const target = this.find(stack, id);
+    const parent = stack.nestedStackParent;
+    if (parent && target instanceof CfnParameter) {
+      const value = parent.resolve((stack.nestedStackResource as CfnStack).parameters)?.[id];
+      return value === undefined ? undefined : { stack: parent, value };
+    }
+    if (!target || section !== 'Outputs') return undefined;
+    return this.constructs
+      .filter((each) => each instanceof CfnOutput)
+      .find((each) => each.stack.nestedStackResource === target && each.stack.resolve(each.logicalId) === outputId);
   }
 
   private outputBehind(imported: unknown): CfnOutput | undefined {

@@ -14,6 +14,7 @@ import {
   Tags,
 } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
+import { EventBus } from 'aws-cdk-lib/aws-events';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Key } from 'aws-cdk-lib/aws-kms';
 import * as lambda from 'aws-cdk-lib/aws-lambda';
@@ -34,11 +35,12 @@ const role = (scope, id = 'Worker') =>
   new iam.Role(scope, id, { assumedBy: new iam.ServicePrincipal('lambda.amazonaws.com') });
 const allowing = (action, resource = '*') => new iam.PolicyStatement({ actions: [action], resources: [resource] });
 const assemblyOf = (construct) => construct.node.root.synth().directory;
-const fn = (scope, source) =>
+const fn = (scope, source, props = {}) =>
   new lambda.Function(scope, 'Api', {
     code: lambda.Code.fromAsset(scratchFolder({ 'index.js': source })),
     handler: 'index.handler',
     runtime: lambda.Runtime.NODEJS_24_X,
+    ...props,
   });
 
 /** The text of the first slot of the app's first completion. */
@@ -176,6 +178,7 @@ describe('iamOf', () => {
     expect(list.map(({ Type }) => Type).sort()).toEqual([
       'AWS::IAM::Role',
       'AWS::KMS::Key',
+      'AWS::Lambda::Function',
       'AWS::Lambda::Permission',
       'AWS::S3::BucketPolicy',
     ]);
@@ -200,7 +203,74 @@ describe('iamOf', () => {
       statements: [allowing('iam:*')],
     });
     other.addToPolicy(allowing('ec2:*'));
-    expect(namesIn(stack)).toEqual(['Late/Shared', 'Shop/Managed', 'Shop/Worker']);
+    expect(namesIn(stack)).toEqual(['Late/Shared', 'Shop/Api', 'Shop/Managed', 'Shop/Worker']);
+  });
+
+  const attach = (scope, to) => {
+    new iam.Policy(scope, 'Late', { roles: [to], statements: [allowing('iam:*')] });
+    return to;
+  };
+  const named = (scope) => new iam.Role(scope, 'Worker', { assumedBy: new iam.AccountRootPrincipal(), roleName: 'w' });
+  const nested = (scope, id = 'Inner') => new NestedStack(scope, id);
+  test.each([
+    ["a nested stack's policy", (stack) => attach(nested(nested(stack)), role(stack)), '"Roles":["${Shop/Worker}"]'],
+    ["a parent's policy", (stack) => attach(stack, role(nested(stack))).stack, '"Roles":["${Shop/Inner/Worker}"]'],
+    ["a sibling's policy", (stack) => attach(nested(stack, 'Other'), role(nested(stack))), 'iam:*'],
+    ["a parent's role", (stack) => fn(nested(stack), '1', { role: attach(stack, role(stack)) }).stack, 'iam:*'],
+    [
+      'a policy attached by name',
+      (stack) => {
+        attach(stack, iam.Role.fromRoleName(stack, 'Same', 'w'));
+        return named(stack);
+      },
+      'iam:*',
+    ],
+    [
+      'a role used by name',
+      (stack) => {
+        attach(stack, named(stack));
+        return fn(stack, '1', { role: iam.Role.fromRoleName(stack, 'Same', 'w') });
+      },
+      'iam:*',
+    ],
+    [
+      'a role from outside the app',
+      (stack) => fn(stack, '1', { role: iam.Role.fromRoleArn(stack, 'Admin', 'arn:aws:iam::111111111111:role/Admin') }),
+      '"Properties":{"Role":"arn:aws:iam::111111111111:role/Admin"}',
+    ],
+    [
+      'a role deep in a property, without what is beside it',
+      (stack) =>
+        new CfnResource(stack, 'Rule', {
+          type: 'AWS::Events::Rule',
+          properties: { Targets: [{ Id: 'a' }, { Id: 'b', RoleArn: role(stack).roleArn }] },
+        }),
+      '"Properties":{"Targets":[{"RoleArn":"${Shop/Worker.Arn}"}]}',
+    ],
+    [
+      'a group that a user is added to',
+      (stack) => {
+        const [user, group] = [new iam.User(stack, 'User'), new iam.Group(stack, 'Admins')];
+        group.addToPolicy(allowing('iam:*'));
+        new iam.CfnUserToGroupAddition(stack, 'Joins', { groupName: group.groupName, users: [user.userName] });
+        return user;
+      },
+      'iam:*',
+    ],
+    [
+      "an event bus's policy",
+      (stack) => {
+        const statement = Object.assign(allowing('events:*'), { sid: 'All' });
+        statement.addAnyPrincipal();
+        new EventBus(stack, 'Bus').addToResourcePolicy(statement);
+        return stack;
+      },
+      'events:*',
+    ],
+  ])('shows %s', (_, declare, text) => {
+    const stack = newStack();
+    review(stack, PromptText.iamOf(declare(stack)));
+    expect(textIn(stack)).toContain(text);
   });
 
   test('a gate blocks a wildcard added later, and is not asked about an unchanged policy', async () => {
