@@ -1,4 +1,13 @@
-import { Annotations, CustomResource, Duration, type IResolveContext, Lazy, Stack, Token } from 'aws-cdk-lib';
+import {
+  Annotations,
+  type CfnResource,
+  CustomResource,
+  Duration,
+  type IResolveContext,
+  Lazy,
+  Stack,
+  Token,
+} from 'aws-cdk-lib';
 import * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as iam from 'aws-cdk-lib/aws-iam';
@@ -33,7 +42,7 @@ import { CompletionHandler } from './private/completion-handler';
 import { buildDeclaration, ledgerName } from './private/declaration';
 import { gateSpecOf } from './private/gate';
 import { grantPrefix } from './private/grants';
-import { checkGuards } from './private/guards';
+import { checkGuards, guardSubjects } from './private/guards';
 import { requestProperties, slotProperties } from './private/resource-properties';
 import { connectionsOf } from './private/resources';
 import { COMPLETION_RESOURCE_TYPE, Slots } from './private/slots';
@@ -210,6 +219,13 @@ export class ChatCompletion extends Construct implements IChoice, iam.IGrantable
     StackOutputs.of(this).add(this, Object.fromEntries(shown.map((each) => [each, this.resource.getAttString(each)])));
     // Before the CDK follows the references, as across stacks it would report a cycle in its own words.
     onResolve(this, 'Guards', ({ preparing }) => preparing && checkGuards(slots, this.guarded));
+    // Validation is the CDK's one hook after it has resolved references and before it writes templates.
+    this.node.addValidation({
+      validate: () => {
+        if (this.guarded.length > 0) guardSubjects(this.resource.node.defaultChild as CfnResource, slots);
+        return [];
+      },
+    });
     onSynth(this, () =>
       writeAssemblyEntry(this, {
         kind: 'completion',
@@ -283,7 +299,10 @@ export class ChatCompletion extends Construct implements IChoice, iam.IGrantable
     };
   }
 
-  /** Makes constructs wait until this completion has an answer that meets its expectations. */
+  /**
+   * Makes constructs wait until this completion has an answer that meets its expectations.
+   * The resources that its prompt shows through `PromptText` then wait too, except those that the completion needs.
+   */
   public guard(...constructs: IConstruct[]): void {
     for (const construct of constructs) {
       if (this.node.scopes.includes(construct)) {

@@ -1,6 +1,7 @@
-import { Lazy, Stage } from 'aws-cdk-lib';
+import { Lazy, Stage, Tokenization } from 'aws-cdk-lib';
 import type { IConstruct } from 'constructs';
 import { UserError } from '../core/errors';
+import { markAsSubject } from './private/guards';
 import { accessUnder } from './private/iam-subject';
 import { type Described, resourcesUnder, Subject } from './private/subject';
 import { validationError } from './private/validation';
@@ -29,7 +30,7 @@ export class PromptText {
 }
 
 function textAtEndOfSynth(constructs: IConstruct[], select: (subject: Subject) => Described[]): string {
-  return Lazy.uncachedString({
+  const text = Lazy.uncachedString({
     produce({ scope, preparing }) {
       const stage = Stage.of(scope) as Stage;
       const outside = constructs.find(({ node }) => !node.scopes.includes(stage));
@@ -44,4 +45,8 @@ function textAtEndOfSynth(constructs: IConstruct[], select: (subject: Subject) =
       return subject.textOf(select(subject));
     },
   });
+  markAsSubject(Tokenization.reverseString(text).tokens, (stage) =>
+    select(new Subject(stage)).map(({ element }) => element),
+  );
+  return text;
 }

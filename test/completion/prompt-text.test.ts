@@ -289,6 +289,41 @@ describe('iamOf', () => {
   });
 });
 
+describe('a guard also covers what the review reads', () => {
+  const waitsOf = (stack, id) =>
+    Object.entries<any>(Template.fromStack(stack).toJSON().Resources)
+      .filter(([logicalId]) => logicalId.startsWith(id))
+      .flatMap(([, { DependsOn = [] }]) => DependsOn)
+      .join();
+
+  test('in its own, a nested or another stack, but not what the gate needs', () => {
+    const stack = newStack();
+    const [data, late] = ['Data', 'Late'].map((name) => new Stack(stack.node.root, name));
+    const worker = role(stack);
+    const encryptionKey = new Key(stack, 'Key');
+    ChatCompletion.configure(stack, { encryptionKey, role: role(new NestedStack(stack, 'Shared')) });
+    const prompt = Fn.join(' ', [PromptText.iamOf(stack.node.root), role(data).roleName]);
+    review(stack, prompt).guard(worker);
+    worker.addManagedPolicy(new iam.ManagedPolicy(stack, 'Managed', { statements: [allowing('iam:*')] }));
+    role(new NestedStack(stack, 'Inner'));
+    role(late);
+    new Queue(stack, 'Unread');
+
+    const waiting = ['Managed', 'Inner', 'Key', 'Shared', 'Unread'].filter((id) => /Review/.test(waitsOf(stack, id)));
+    expect(waiting).toEqual(['Managed', 'Inner']);
+    expect([late, data].map(({ dependencies }) => dependencies.includes(stack))).toEqual([true, false]);
+  });
+
+  test('from a nested stack, and with two gates', () => {
+    const stack = newStack();
+    for (const scope of [new NestedStack(stack, 'Gates'), stack]) {
+      review(scope, PromptText.iamOf(stack)).guard(role(scope));
+    }
+    role(stack, 'Other');
+    expect(waitsOf(stack, 'Other')).toMatch(/Gates.*Review/);
+  });
+});
+
 test('run and plan need no --set, and a job takes the text as text', async () => {
   const stack = newStack();
   const queue = new CfnResource(stack, 'Mail', {
