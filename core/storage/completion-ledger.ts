@@ -43,6 +43,15 @@ export interface Purchase {
   buy(): Promise<Pick<StoredAnswer, 'reply' | 'origin'>>;
 }
 
+/** Records which of a completion's answers a stack now shows. Its first needs no record, as that is the newest. */
+export function markUsed(
+  { store, name }: { store: Store; name: string },
+  key: string | null,
+  stackId: string,
+): Promise<void> {
+  return writeRecord<LastUsed>(store, new CompletionKeys(name).lastUsed(), { version: 1, key, stackId });
+}
+
 /** One completion's good answers, an object per key. */
 export class CompletionLedger {
   private readonly keys: CompletionKeys;
@@ -67,11 +76,6 @@ export class CompletionLedger {
     const stored = await this.read(key);
     const isAccepted = stored && (!stored.origin || acceptsOrigin(this.spec)(stored.origin));
     return isAccepted ? { answer: readAnswer(stored.reply), reply: stored.reply, origin: stored.origin } : undefined;
-  }
-
-  /** Records which answer a stack now shows. Its first needs no record, as that is the newest. */
-  public markUsed(key: string | null, stackId: string): Promise<void> {
-    return writeRecord<LastUsed>(this.store, this.keys.lastUsed(), { version: 1, key, stackId });
   }
 
   /** The key of the answer that the stack used last, or else of the newest. */

@@ -4,7 +4,7 @@ import type { CompletionSpec } from '../../core/contracts/completion';
 import { type CompletionPorts, runCompletion } from '../../core/engine/completion';
 import { messageOf, summaryOf } from '../../core/errors';
 import { blockingError, type CompletionResult } from '../../core/results/completion';
-import { CompletionLedger } from '../../core/storage/completion-ledger';
+import { CompletionLedger, markUsed } from '../../core/storage/completion-ledger';
 import type { Attributes, Reply } from '../cloudformation/reply';
 import { emitMetrics, log } from '../log';
 import { successBody } from './attributes';
@@ -43,11 +43,10 @@ export async function respond(
   try {
     const resource = await load();
     const { store } = resource;
-    const ledger = new CompletionLedger(store, resource);
     const earlierReply = new EarlierReply(resource, event);
     const earlier = isUpdate && (await earlierReply.find());
     if (earlier) {
-      if (earlier.key !== undefined) await ledger.markUsed(earlier.key, event.StackId);
+      if (earlier.key !== undefined) await markUsed(resource, earlier.key, event.StackId);
       log({ ...about, key: earlier.key, reused: true });
       if (earlier.isStandIn) emitMetrics({ Stack: about.stack }, { StandIns: 1 });
       return reply.success(earlier.attributes, resource.sensitive);
@@ -69,8 +68,8 @@ export async function respond(
     const error = blockingError(spec, result);
     if (error) throw error;
     const body = successBody(spec, result, reply, completion.offer?.(result));
-    const key = result.failure ? await ledger.previousKey(event.StackId) : result.key;
-    if (isUpdate || result.reused) await ledger.markUsed(key, event.StackId);
+    const key = result.failure ? await new CompletionLedger(store, spec).previousKey(event.StackId) : result.key;
+    if (isUpdate || result.reused) await markUsed(resource, key, event.StackId);
     await earlierReply.record({ attributes: JSON.parse(body).Data, key, isStandIn: Boolean(result.standIn) });
     return body;
   } catch (error) {
