@@ -26,9 +26,9 @@ import {
 import { METRICS_NAMESPACE, type MetricName } from '../core/contracts/metrics';
 import { RESOURCE_VERSION, templateJson } from '../core/contracts/resource';
 import { SLOT, slotsIn } from '../core/contracts/slots';
-import { refuseBlockingGate, standInReply } from '../core/contracts/stand-in';
+import { checkedStandIn } from '../core/contracts/stand-in';
 import { UserError } from '../core/errors';
-import { type Answer, readAnswer } from '../core/providers/replies/answer';
+import type { Answer } from '../core/providers/replies/answer';
 import type { ChatRequest } from '../core/request/schema';
 import { checkStandInHas } from '../core/results/attributes';
 import { COMPLETIONS_PREFIX, ledgerFolder } from '../core/storage/layout';
@@ -193,7 +193,9 @@ export class ChatCompletion extends Construct implements IChoice, iam.IGrantable
       readings: {},
       ...answerSettingsOf(this, props, { slots, declaration, caller: handler.function }),
     }));
-    this.standIn = withConstructPath(this, () => checkedStandIn(this.spec, request));
+    const { response_format, tools, tool_choice, n } = request;
+    const isStandInKnown = slotsIn([this.spec.whenUnanswered, response_format, tools, tool_choice, n]).length === 0;
+    this.standIn = withConstructPath(this, () => checkedStandIn(this.spec, request, isStandInKnown));
 
     const { name, gate } = this.spec;
     const isPriceDeferred =
@@ -353,15 +355,6 @@ export class ChatCompletion extends Construct implements IChoice, iam.IGrantable
     this.spec.readings[name] = attribute;
     return this.resource.getAttString(name);
   }
-}
-
-/** Undefined where there is none, or where deploy-time values leave the check to the handler. */
-function checkedStandIn({ whenUnanswered, gate }: CompletionSpec, request: ChatRequest): Answer | undefined {
-  if (!whenUnanswered) return undefined;
-  refuseBlockingGate(gate);
-  const { response_format, tools, tool_choice, n } = request;
-  if (slotsIn([whenUnanswered, response_format, tools, tool_choice, n]).length > 0) return undefined;
-  return readAnswer(standInReply(whenUnanswered, request));
 }
 
 function hasOutputs({ outputs, sensitive }: ChatCompletionProps): boolean {

@@ -23,6 +23,8 @@ export interface CompletionSpec extends AnswerSettings {
   readonly whenUnanswered?: StandInSpec;
   /** Whether the default stack outputs exist. */
   readonly outputs: boolean;
+  /** The only ones among them that a hand-written resource gets. */
+  readonly listedOutputs?: string[];
   /** What the stack reads, by attribute name. */
   readonly readings: Record<string, Attribute>;
   readonly exports?: Export[];

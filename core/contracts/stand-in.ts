@@ -1,6 +1,6 @@
 import { QuotingError, UserError } from '../errors';
 import type { GateSpec } from '../gates/gate';
-import type { Completion, CompletionMessage } from '../providers/replies/answer';
+import { type Answer, type Completion, type CompletionMessage, readAnswer } from '../providers/replies/answer';
 import { checkAnswer } from '../providers/replies/check-answer';
 import type { ChatRequest } from '../request/schema';
 import { toolDemand, toolName } from '../request/tools';
@@ -12,15 +12,23 @@ export interface StandInSpec {
   readonly keepPrevious?: boolean;
 }
 
-export function refuseBlockingGate(gate: GateSpec | undefined): void {
-  if (!gate || gate.advisory) return;
-  throw new UserError(
-    'whenUnanswered would let a deploy past a gate that judged nothing; remove it, or make the gate advisory. To pass one outage, use a waiver',
-  );
+/** The stand-in as an answer, if there is one. Where deploy-time values are not `known` yet, only the gate is checked. */
+export function checkedStandIn(
+  { whenUnanswered, gate }: { whenUnanswered?: StandInSpec; gate?: GateSpec },
+  request: ChatRequest,
+  known = true,
+): Answer | undefined {
+  if (!whenUnanswered) return undefined;
+  if (gate && !gate.advisory) {
+    throw new UserError(
+      'whenUnanswered would let a deploy past a gate that judged nothing; remove it, or make the gate advisory. To pass one outage, use a waiver',
+    );
+  }
+  return known ? readAnswer(standInReply(whenUnanswered, request)) : undefined;
 }
 
 /** The text as a reply to the request: its content, or the arguments of a call that it forces. Throws unless it fits. */
-export function standInReply({ text }: StandInSpec, request: ChatRequest): Completion {
+function standInReply({ text }: StandInSpec, request: ChatRequest): Completion {
   const choice = { message: messageOf(text, request) };
   const reply = {
     choices: Array.from({ length: request.n ?? 1 }, () => choice),

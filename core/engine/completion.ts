@@ -1,12 +1,11 @@
 import { checkFallback } from '../contracts/answer-settings';
 import type { CompletionSpec } from '../contracts/completion';
 import { type ListPrices, listPriceKey } from '../contracts/list-prices';
-import { refuseBlockingGate, standInReply } from '../contracts/stand-in';
+import { checkedStandIn } from '../contracts/stand-in';
 import { judge } from '../gates/gate';
 import { checkRequest } from '../providers/endpoints/check-request';
 import { hostOf } from '../providers/endpoints/endpoint';
 import { addBills, type Bill } from '../providers/prices/spend';
-import { type Answer, readAnswer } from '../providers/replies/answer';
 import { checkAnswer } from '../providers/replies/check-answer';
 import { FAILURE_KINDS, type Failure, NoAnswerError } from '../providers/replies/failures';
 import type { ChatRequest } from '../request/schema';
@@ -36,6 +35,8 @@ export async function runCompletion(spec: CompletionSpec, ports: CompletionPorts
   for (const fallback of spec.fallbacks ?? []) checkFallback(endpoint, fallback, request);
   // Checked on every deploy, so that a mistake in it does not first show during an outage.
   const text = checkedStandIn(spec, request);
+  const readings = Object.values(spec.readings);
+  if (text) checkStandInHas(text, readings);
   const key = ledgerKeys(endpoint, spec.revision)(request);
   const ledger = new CompletionLedger(ports.store, spec);
   const address = ledger.address(key);
@@ -60,7 +61,6 @@ export async function runCompletion(spec: CompletionSpec, ports: CompletionPorts
     const unanswered = { key, address, failure, reused: false, verdict: judge(spec.gate, key, undefined), bought };
     if (!text) return unanswered;
 
-    const readings = Object.values(spec.readings);
     const previous = spec.whenUnanswered?.keepPrevious && (await ledger.findPrevious(ports.stackId));
     if (
       previous &&
@@ -72,14 +72,6 @@ export async function runCompletion(spec: CompletionSpec, ports: CompletionPorts
     const published = readings.some(({ of }) => of === 'address') && (await ledger.publishStandIn(key, text));
     return { ...unanswered, standIn: 'text', answer: text, address: published || address };
   }
-}
-
-function checkedStandIn({ whenUnanswered, gate, readings }: CompletionSpec, request: ChatRequest): Answer | undefined {
-  if (!whenUnanswered) return undefined;
-  refuseBlockingGate(gate);
-  const answer = readAnswer(standInReply(whenUnanswered, request));
-  checkStandInHas(answer, Object.values(readings));
-  return answer;
 }
 
 /** A stack's events are all that its owner sees, so each failure says where it came from. */

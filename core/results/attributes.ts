@@ -13,13 +13,9 @@ export function describeAttribute(attribute: Attribute): string {
 
 /** The value as text, whole. Throws if the answer does not have it. */
 export function readAttribute(attribute: Attribute, result: CompletionResult): string {
-  switch (attribute.of) {
-    case 'address':
-    case 'key':
-      return result[attribute.of];
-    case 'verdict':
-      return result.verdict.status;
-  }
+  if (attribute.of === 'key') return result.key;
+  if (attribute.of === 'verdict') return result.verdict.status;
+  if (attribute.of === 'address' && result.answer) return result.address;
   const value = result.answer && readAnswerValue(attribute, result.answer);
   if (value !== undefined) return asText(value);
   const lead = `The stack reads ${describeAttribute(attribute)}`;
@@ -44,7 +40,7 @@ export function checkStandInHas(standIn: Answer, attributes: Attribute[]): void 
 
 const NO_USAGE = 'this server reports no usage, so stop reading it';
 const NO_CHOICE = 'raise N, or read another choice';
-const FIXES = {
+const FIXES: Partial<Record<Attribute['of'], string>> = {
   content: NO_CHOICE,
   finishReason: NO_CHOICE,
   field: 'require the field in a json_schema ResponseFormat, or correct its name',

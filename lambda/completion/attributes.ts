@@ -22,7 +22,7 @@ export function successBody(
   const values = mapValues(spec.readings, (attribute) => readSafely(attribute, result));
   checkExports(spec, values);
   const toBody = (more: Attributes): string => reply.success({ ...more, ...values }, spec.sensitive);
-  const body = spec.outputs ? withOutputs(result, hasVerdict(spec), toBody) : withWhatFits(offered, toBody);
+  const body = spec.outputs ? withOutputs(spec, result, toBody) : withWhatFits(offered, toBody);
   if (fits(body)) return body;
 
   const sizes = Object.entries(spec.readings).map(
@@ -64,14 +64,16 @@ function withWhatFits(offered: Attributes, toBody: (taken: Attributes) => string
 }
 
 /** Tries the outputs from their fullest form to their shortest. */
-function withOutputs(result: CompletionResult, showsVerdict: boolean, toBody: (outputs: Attributes) => string): string {
+function withOutputs(spec: CompletionSpec, result: CompletionResult, toBody: (outputs: Attributes) => string): string {
   const { answer, address, failure, verdict, origin, standIn } = result;
-  const body = (text: string, json: object, verdictText = describeVerdict(result)): string =>
-    toBody({
+  const body = (text: string, json: object, verdictText = describeVerdict(result)): string => {
+    const outputs = Object.entries({
       [OUTPUT_ATTRIBUTES.answer]: text,
       [OUTPUT_ATTRIBUTES.json]: templateJson(json),
-      ...(showsVerdict && { [OUTPUT_ATTRIBUTES.verdict]: verdictText }),
+      ...(hasVerdict(spec) && { [OUTPUT_ATTRIBUTES.verdict]: verdictText }),
     });
+    return toBody(Object.fromEntries(outputs.filter(([name]) => spec.listedOutputs?.includes(name) ?? true)));
+  };
 
   const text = answer ? choiceAsText(answer) : `[no answer: ${failure?.summary}]`;
   const ascii = printable(text);

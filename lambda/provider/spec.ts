@@ -12,7 +12,9 @@ import { type JsonObject, listNames } from '../../core/json';
 import { checkEndpoint } from '../../core/providers/endpoints/check-endpoint';
 import { checkRequest } from '../../core/providers/endpoints/check-request';
 import { underTypedKeys } from '../../core/request/check';
+import { droppedDefault } from '../../core/request/dropped-default';
 import { restoreTypes } from '../../core/request/restore-types';
+import { pascalCase } from '../../core/request/spelling';
 import { attributeNamed } from './attribute-names';
 import { expectationOf, type Settings } from './settings';
 
@@ -20,8 +22,9 @@ const OUTPUTS: string[] = Object.values(OUTPUT_ATTRIBUTES);
 
 /** Does for a hand-written resource what `ChatCompletion` does at synth. */
 export function specOf(provider: ProviderSpec, name: string, settings: Settings, typed: JsonObject): CompletionSpec {
+  const { expect = [], when_unanswered: standIn, sensitive } = settings;
   // With no list, the address counts as read, so that there is an object behind it even for a stand-in.
-  const { attributes = ['ResultAddress'], expect = [], when_unanswered: standIn, sensitive } = settings;
+  const { attributes = standIn ? ['ResultAddress'] : [] } = settings;
   const { spec: endpoint, defaults } = endpointNamed(provider, settings.endpoint);
   const { request } = checkRequest(endpoint, restoreTypes(typed), { defaults });
 
@@ -35,6 +38,12 @@ export function specOf(provider: ProviderSpec, name: string, settings: Settings,
     text: standIn.use ?? standIn.keep_previous ?? '',
     keepPrevious: standIn.use === undefined,
   };
+  if (gate?.advisory && !standIn && !settings.attributes) {
+    // CloudFormation's own failure for a missing attribute would hide the outage.
+    throw new UserError(
+      'An advisory gate goes on without an answer, so it must list what the stack reads; add Attributes, such as [Verdict]',
+    );
+  }
   if (!hasVerdict({ gate, whenUnanswered }) && attributes.includes(OUTPUT_ATTRIBUTES.verdict)) {
     throw new UserError('Attributes lists Verdict, which would always be passed; add Expect or WhenUnanswered');
   }
@@ -49,13 +58,18 @@ export function specOf(provider: ProviderSpec, name: string, settings: Settings,
     gate,
     whenUnanswered,
     outputs: readings.length < attributes.length,
+    listedOutputs: attributes.filter((each) => OUTPUTS.includes(each)),
     readings: Object.fromEntries(readings),
     repairs: settings.repairs,
     acceptTruncated: settings.accept_truncated,
-    fallbacks: settings.fallbacks?.map(({ model, endpoint: name }) => ({
-      model,
-      endpoint: name === undefined ? undefined : endpointNamed(provider, name).spec,
-    })),
+    fallbacks: settings.fallbacks?.map(({ model, endpoint: endpointName }, index) => {
+      const other = endpointName === undefined ? undefined : endpointNamed(provider, endpointName);
+      const dropped = droppedDefault(other?.defaults, typed, request);
+      if (!dropped) return { model, endpoint: other?.spec };
+      throw new UserError(
+        `Fallbacks[${index}].Endpoint has a default for ${pascalCase(dropped)}, but a fallback gets the first choice's request; set ${pascalCase(dropped)} in the resource`,
+      );
+    }),
   };
 }
 

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type { IConstruct } from 'constructs';
 import {
@@ -13,7 +12,7 @@ import { PLACEHOLDER } from '../../core/contracts/templates';
 import { UserError } from '../../core/errors';
 import type { JsonObject } from '../../core/json';
 import { checkEndpoint } from '../../core/providers/endpoints/check-endpoint';
-import { respell } from '../../core/request/respell';
+import { droppedDefault } from '../../core/request/dropped-default';
 import type { Fallback } from '../fallback';
 import type { ModelEndpoint } from '../model-endpoint';
 import type { Savings } from '../savings';
@@ -87,7 +86,11 @@ function otherModelSpecOf(
   });
   if (spec.endpoint) checkEndpoint(spec.endpoint, SLOT);
   if (spec.endpoint) checkFiles(spec.endpoint, declaration.request);
-  const dropped = droppedDefault(slots.extract(endpoint?._defaults), slots.extract(props.properties), declaration);
+  const dropped = droppedDefault(
+    slots.extract(endpoint?._defaults),
+    slots.extract(props.properties),
+    declaration.request,
+  );
   if (dropped) {
     throw new UserError(
       `${nameOf('endpoint')} has a default for ${dropped}, but another model gets the first choice's request; set ${dropped} in properties, or remove that default`,
@@ -95,12 +98,4 @@ function otherModelSpecOf(
   }
   (endpoint ?? props.endpoint).grantInvoke(caller, model);
   return spec;
-}
-
-/** A default that the user's properties do not override, and that the request does not have already. */
-function droppedDefault(defaults: JsonObject | undefined, typed: JsonObject, { request }: Declaration) {
-  const own = respell(typed, []);
-  const isDropped = ([name, value]: [string, unknown]): boolean =>
-    name !== 'model' && !(name in own) && !isDeepStrictEqual(value, (request as JsonObject)[name]);
-  return Object.entries(respell(defaults ?? {}, [])).find(isDropped)?.[0];
 }

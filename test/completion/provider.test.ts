@@ -119,6 +119,19 @@ describe('a hand-written resource', () => {
     expect((await read('C', { KeepPrevious: 'Soon' }))[0]).toBe('Real');
   });
 
+  test('that is advisory goes on through an outage, or fails with the status and host where it reads more', async () => {
+    world.model.reply(OUTAGE);
+    const read = (name) =>
+      deploy(asking('Hi', { Expect: [{ Lacks: 'x' }], Advisory: true, Attributes: [name] }), [name]);
+    for (const name of ['Content', 'ResultAddress']) expect((await read(name)).reason).toMatch(/HTTP 503 from 127/);
+    expect((await read('Verdict')).values[0]).toMatch(/^unanswered \(advisory\): HTTP 503 from 127/);
+  });
+
+  test('gets only the outputs that it lists', async () => {
+    await deploy(asking('Hi', { Sensitive: true, Expect: [{ Lacks: 'x' }], Attributes: ['Verdict'] }), []);
+    expect(world.cloud.replies.at(-1).Data).toEqual({ Verdict: 'passed' });
+  });
+
   describe('with a long answer', () => {
     const long = { kind: 'fix', summary: 's'.repeat(1500), a: 'a'.repeat(1400), b: 'b'.repeat(1400) };
     beforeEach(() => world.model.reply(says(JSON.stringify(long))));
@@ -161,6 +174,7 @@ describe('a hand-written resource', () => {
         /not JSON that fits/,
       ],
       [{ WhenUnanswered: { Use: 'a', KeepPrevious: 'b' } }, /use one of Use and KeepPrevious/],
+      [{ Expect: [{ Lacks: 'x' }], Advisory: true }, /must list what the stack reads; add Attributes/],
       [{ Attributes: ['Text'] }, /^Attributes lists Text/],
       [{ ExtraBody: { top_k: 40 } }, /give ExtraBody as JSON text/],
     ] as const)
@@ -183,7 +197,11 @@ test('a resource picks endpoints by name, with their defaults and deploy-time va
   world.model.reply(({ path }) => (path.includes('spare') ? says('Spare') : fails(404)));
   expect((await deploy(asking('A', { Endpoint: 'spare' }))).values).toEqual(['Spare']);
   expect(sent()[0].temperature).toBe(0);
-  expect((await deploy(asking('B', { Fallbacks: [{ Model: 'small', Endpoint: 'spare' }] }))).values).toEqual(['Spare']);
+  const Fallbacks = [{ Model: 'small', Endpoint: 'spare' }];
+  expect((await deploy(asking('B', { Fallbacks }))).reason).toMatch(
+    /^Fallbacks\[0\]\.Endpoint has a default for Temperature/,
+  );
+  expect((await deploy(asking('B', { Fallbacks, Temperature: 0 }))).values).toEqual(['Spare']);
 });
 
 describe("the owner's limits", () => {
