@@ -102,9 +102,6 @@ export class CompletionJob extends CompletionJobBase implements iam.IGrantable, 
     if (props.retention && !props.bucket && !group?._props.bucket)
       expireAfter(props.retention, this.bucket as s3.Bucket, this.prefix);
 
-    // The group checks its own jobs for answers that a move would leave behind.
-    const isNamed = props.name !== undefined && !group;
-    if (isNamed) host.grantFindMovedJobs();
     // A resource cannot change its function, so a job that joins a group needs another.
     const resource = new CustomResource(this, group ? 'Member' : 'Resource', {
       resourceType: 'Custom::CompletionJob',
@@ -114,7 +111,6 @@ export class CompletionJob extends CompletionJobBase implements iam.IGrantable, 
         Version: RESOURCE_VERSION,
         Bucket: this.bucket.bucketName,
         StateMachine: this.stateMachine.stateMachineArn,
-        Named: isNamed || undefined,
         ...requestProperties(this, { ...spec, sensitive: group && !group._takesInline(spec.properties) }, host.worker),
         Settings: templateJson({ ...spec, properties: undefined }),
         ...slotProperties(slots),

@@ -18,6 +18,7 @@ import { ledgerName } from './private/declaration';
 import { JobHost } from './private/job/host';
 import { metricOf } from './private/job/metrics';
 import { addDashboard, addErrorsAlarm, widgetOfJobs } from './private/job/monitoring';
+import { policyErrors } from './private/job/policy-size';
 import { answersBucket, connectionsOf } from './private/resources';
 import { StackOutputs } from './private/stack-outputs';
 import { withConstructPath } from './private/validation';
@@ -55,7 +56,8 @@ export interface JobGroupProps extends InfrastructureOptions {
   readonly dashboard?: boolean;
 
   /**
-   * The name under which the group's spend is stored and its metrics are published.
+   * The name under which the group's spend is stored and its metrics are published. A deploy that changes it
+   * stops, unless you have copied the group's files.
    * @default - the construct's path
    */
   readonly name?: string;
@@ -110,10 +112,15 @@ export class JobGroup extends Construct implements iam.IGrantable, ec2.IConnecta
     this.logGroup = host.function.logGroup;
     host.grantStore(this.bucket, this._root);
     host.grantStore(this.bucket, JOBS_PREFIX);
-    host.grantFindMovedJobs();
     host.addHousekeeping();
+    this.node.addValidation({ validate: () => policyErrors(this.role, host.executionsPolicy) });
 
-    const produce = (): GroupSpec => ({ jobs: this.members, monthlyBudget: props.monthlyBudget?._limits ?? {} });
+    const produce = (): GroupSpec => ({
+      name,
+      stateMachine: host.stateMachine.stateMachineArn,
+      jobs: this.members,
+      monthlyBudget: props.monthlyBudget?._limits ?? {},
+    });
     this._resource = new CustomResource(this, 'Resource', {
       resourceType: GROUP_RESOURCE_TYPE,
       serviceToken: host.function.functionArn,

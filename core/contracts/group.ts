@@ -13,6 +13,8 @@ export interface Member {
 
 /** A `JobGroup` as plain data. */
 export interface GroupSpec {
+  readonly name: string;
+  readonly stateMachine: string;
   readonly jobs: Member[];
   readonly monthlyBudget: Budget;
 }

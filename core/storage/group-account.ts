@@ -1,6 +1,6 @@
 import { type Budget, budgetLeft, mapBudget, NOTHING, plus, type Spend, tighter } from '../providers/prices/spend';
 import { hasOpenBatches } from './batch-files';
-import { GroupMonth, type MonthRecord, type Reservation } from './group-month';
+import { asSpend, countedIn, GroupMonth, type MonthRecord, type Reservation } from './group-month';
 import { RunFiles } from './run-files';
 import type { Store } from './store';
 
@@ -35,7 +35,7 @@ export class GroupAccount {
       const own = this.ownIn(earlier);
       if (own && isSameRound(own, name)) return undefined;
       const { settled, reservations } = own ? await this.settled(earlier, own) : earlier;
-      const free = budgetLeft(this.budget, sum(settled, reservations));
+      const free = budgetLeft(this.budget, countedIn({ settled, reservations }));
       const running = reservations.filter(({ hasEnded }) => !hasEnded).length;
       const amount = tighter(wanted, tooSmall ? free : mapBudget(free, (limit) => limit / (running + 2)));
       // Its earlier round is settled all the same, or two jobs could wait for each other.
@@ -68,8 +68,7 @@ export class GroupAccount {
 
   /** What counts against the budget: all that is spent or reserved. */
   public async use(): Promise<{ budget: Budget; counted: Spend }> {
-    const { settled, reservations } = await new GroupMonth(this.groupStore).read();
-    return { budget: this.budget, counted: sum(settled, reservations) };
+    return { budget: this.budget, counted: countedIn(await new GroupMonth(this.groupStore).read()) };
   }
 
   /** What the round's lanes have recorded. Where its files are gone, all of the reservation counts. */
@@ -88,14 +87,6 @@ export class GroupAccount {
   private ownIn({ reservations }: MonthRecord): Reservation | undefined {
     return reservations.find(({ job }) => job === this.job);
   }
-}
-
-function sum(settled: Spend, reservations: Reservation[]): Spend {
-  return reservations.reduce((total, { amount }) => plus(total, asSpend(amount)), settled);
-}
-
-function asSpend({ tokens = 0, usd = 0 }: Budget): Spend {
-  return { tokens, usd };
 }
 
 /** Whether it allows more in some unit. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Budget, NOTHING, type Spend } from '../providers/prices/spend';
+import { type Budget, NOTHING, plus, type Spend } from '../providers/prices/spend';
 import { GROUP_KEYS } from './layout';
 import { damaged, readRecord, type Store } from './store';
 
@@ -20,6 +20,15 @@ export interface MonthRecord {
   readonly version: 1;
   readonly settled: Spend;
   readonly reservations: Reservation[];
+}
+
+/** All that is spent or reserved. */
+export function countedIn({ settled, reservations }: Omit<MonthRecord, 'version'>): Spend {
+  return reservations.reduce((total, { amount }) => plus(total, asSpend(amount)), settled);
+}
+
+export function asSpend({ tokens = 0, usd = 0 }: Budget): Spend {
+  return { tokens, usd };
 }
 
 const FIRST_REVISION = 9_999_999_999;

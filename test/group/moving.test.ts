@@ -1,5 +1,6 @@
+import { Duration } from 'aws-cdk-lib';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
-import { CompletionJob } from 'cdk-chat-completions';
+import { Budget, CompletionJob } from 'cdk-chat-completions';
 import { asking, newStack } from '../support/world';
 import { useGroup } from './support';
 
@@ -36,6 +37,59 @@ test.each(['shown', 'hidden'])(
     expect(jobs.asked()).toHaveLength(2);
   },
 );
+
+test.each([
+  ['out of its group', {}, alone.Triage],
+  ['out of its group, with a name', { name: 'triage' }, alone.Triage],
+  ['to another bucket in its group', {}, {}, 'other'],
+  ['to another bucket, outside a group', alone.Triage, {}, 'other'],
+])('a job moves %s with its answers, or not at all', async (_, before: any, after, bucket = '') => {
+  await group.deploy({ Triage: before });
+  group.rows('Triage', ['a']);
+  const run = (props) => ('group' in props ? jobs.run() : group.run('Triage'));
+  await run(before);
+
+  const moved = { ...before, ...after };
+  const into = (name) => ({ Triage: (stack) => ({ ...moved, ...(name && keeping(name)(stack)) }) });
+  const refusal = await group.deploy(into(bucket)).catch(({ message }) => message);
+  expect(refusal).toMatch(/^The job \S+ has its answers/);
+  await group.deploy(into(bucketIn(refusal)));
+  expect((await run(moved)).output).toMatchObject({ reused: 1 });
+});
+
+test("a group's name or bucket changes only with its spend", async () => {
+  await group.deploy({ A: {} });
+  group.rows('A', ['a']);
+  await group.run('A');
+  await expect(group.deploy({ A: {} }, { name: 'llm' })).rejects.toThrow("add this to the group: name: 'Shop/Llm'.");
+  const refusal = await group.deploy({ A: {} }, keeping('other')).catch(({ message }) => message);
+  expect(refusal).toMatch(/^The group Shop\/Llm has its spend/);
+  await group.deploy({ A: {} }, keeping(bucketIn(refusal)));
+  expect((await group.run('A')).output).toMatchObject({ reused: 1 });
+  expect((await jobs.cli('status', 'Shop', '--json')).json.groups).toMatchObject([{ spentThisMonth: { tokens: 17 } }]);
+});
+
+test("a new group's month starts at what its jobs have spent, however often it is deployed", async () => {
+  await group.deploy({ Triage: (stack) => ({ ...keeping('answers')(stack), ...alone.Triage }) });
+  group.rows('Triage', ['a', 'b']);
+  await jobs.run();
+  for (const limit of [100, 200])
+    await group.deploy({ Triage: keeping('answers') }, { monthlyBudget: Budget.tokens(limit) });
+  expect((await jobs.cli('status', 'Shop', '--json')).json.groups).toMatchObject([{ spentThisMonth: { tokens: 34 } }]);
+});
+
+test('a job that is removed from its group keeps its retention', async () => {
+  await group.deploy({ A: { retention: Duration.days(2) }, B: {} });
+  group.rows('A', ['a']);
+  await group.run('A');
+  const { summary } = group.last('A');
+  await group.deploy({ B: {} });
+  await world.cloud.services.fireRateRules();
+  expect(jobs.json(summary)).toMatchObject({ succeeded: 1 });
+  world.cloud.lambda.clockAheadMs = 3 * 86_400_000;
+  await world.cloud.services.fireRateRules();
+  expect(jobs.json(summary)).toBeNull();
+});
 
 test('a move that is rolled back leaves the job as it was', async () => {
   const inBucket = (more) => ({ Triage: (stack) => ({ ...keeping('answers')(stack), ...more }) });

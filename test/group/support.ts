@@ -11,10 +11,10 @@ export function useGroup() {
     world,
     members: {} as Record<string, CompletionJob>,
 
-    /** `members` has each job's props by its id. They may be a function of the stack. */
-    async deploy(members, props = {}, use: any = () => {}, options = {}) {
+    /** `members` has each job's props by its id. They, and the group's, may be a function of the stack. */
+    async deploy(members, props: any = {}, use: any = () => {}, options = {}) {
       const stack = newStack();
-      const llm = new JobGroup(stack, 'Llm', props);
+      const llm = new JobGroup(stack, 'Llm', typeof props === 'function' ? props(stack) : props);
       for (const [id, own] of Object.entries<any>(members)) {
         group.members[id] = new CompletionJob(stack, id, {
           group: llm,

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { Stack } from 'aws-cdk-lib';
 import { Match, Template } from 'aws-cdk-lib/assertions';
 import { Vpc } from 'aws-cdk-lib/aws-ec2';
+import { Role } from 'aws-cdk-lib/aws-iam';
 import { Key } from 'aws-cdk-lib/aws-kms';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { ScheduleExpression } from 'aws-cdk-lib/aws-scheduler';
@@ -90,6 +91,34 @@ test("a group has one dashboard, and its jobs' alarms tell its topic unless they
     Dimensions: [{ Name: 'Job', Value: 'Shop/B' }],
     AlarmActions: [{ Ref: Match.stringLikeRegexp('^Own') }],
   });
+});
+
+const importedRole = (stack, options = {}) =>
+  Role.fromRoleArn(stack, 'Mine', `arn:aws:iam::${stack.account}:role/mine`, options);
+
+test.each([
+  [10, importedRole, undefined],
+  [20, importedRole, /inline policies take about [\d,]+ characters.*leave role out/],
+  [100, () => undefined, /needs 1\d managed policies.*more groups/],
+])("%d jobs with buckets of their own fit the role's policies, or stop synth", (count, role, message) => {
+  const stack = newStack();
+  const group = new JobGroup(stack, 'Llm', { role: role(stack) });
+  for (let index = 0; index < count; index++) {
+    const named = (name) => Bucket.fromBucketName(stack, `${name}-${index}`, `${name}-${index}`);
+    const dataset = Dataset.fromBucket(named('acme-prod-team-exports'), 'open/');
+    const bucket = named('shop-jobbucketf2edc38c-1a2b3c4d5e6f');
+    add(stack, `Job${index}`, { group, dataset, bucket, properties: asking('{{ text }}'), budget: Budget.unlimited() });
+  }
+  if (message) expect(() => Template.fromStack(stack)).toThrow(message);
+  else Template.fromStack(stack).resourceCountIs('Custom::CompletionJob', count);
+});
+
+test('an immutable role gets no policy', () => {
+  const stack = newStack();
+  add(stack, 'A', { group: new JobGroup(stack, 'Llm', { role: importedRole(stack, { mutable: false }) }) });
+  const template = Template.fromStack(stack);
+  template.resourcePropertiesCountIs('AWS::IAM::Policy', { Roles: ['mine'] }, 0);
+  expect(JSON.stringify(template.toJSON())).not.toContain('ExecutionsPolicy');
 });
 
 test('logical ids are fixed', () => {

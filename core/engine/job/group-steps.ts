@@ -5,17 +5,20 @@ import { summaryOf } from '../../errors';
 import { isObject, type JsonObject, parseJson } from '../../json';
 import { GroupAccount } from '../../storage/group-account';
 import { readGroup } from '../../storage/group-files';
+import { JobFiles } from '../../storage/job-files';
+import { JOBS_PREFIX } from '../../storage/layout';
 import type { Store } from '../../storage/store';
 import { doHousekeeping } from './housekeeping';
 import type { JobPorts } from './ports';
 import { releaseAbandoned, releaseRemoved } from './reservations';
+import { clearInbox, expireRuns } from './retention';
 import { takeJobStep } from './steps';
 
 const HOUSEKEEPING_AT_ONCE = 8;
 
 export interface GroupPorts {
   readonly store: Store;
-  portsOf(job: Member): JobPorts;
+  portsOf(job: Omit<Member, 'id'>): JobPorts;
 }
 
 /** Finds the job that a step of a group's state machine is for, and takes the step as that job's own machine would. */
@@ -50,17 +53,32 @@ function portsWithAccount(job: Member, { monthlyBudget }: GroupSpec, { store, po
   return { ...ports, groupAccount: new GroupAccount(monthlyBudget, store, job.name, ports.store) };
 }
 
-/** A job whose turn fails publishes nothing, which its own alarm notices. */
 async function doGroupHousekeeping(group: GroupSpec, groupPorts: GroupPorts): Promise<void> {
-  const tidy = async (job: Member): Promise<void> => {
-    const ports = portsWithAccount(job, group, groupPorts);
-    try {
-      await releaseAbandoned(ports);
-      await doHousekeeping(ports);
-    } catch (error) {
-      ports.log({ step: 'housekeeping', error: summaryOf(error) });
-    }
-  };
-  await pMap(group.jobs, tidy, { concurrency: HOUSEKEEPING_AT_ONCE });
+  const members = group.jobs.map((job) => portsWithAccount(job, group, groupPorts));
+  await sweepEach(members, async (ports) => {
+    await releaseAbandoned(ports);
+    await doHousekeeping(ports);
+  });
   await releaseRemoved(group, groupPorts.store);
+  await sweepRemovedJobs(group, groupPorts);
+}
+
+/** A removed job's files keep their retention, unless a job elsewhere has taken them over. */
+async function sweepRemovedJobs({ jobs, stateMachine }: GroupSpec, { portsOf }: GroupPorts): Promise<void> {
+  const portsAt = (root: string): JobPorts => portsOf({ name: root, root });
+  const roots = (await portsAt(JOBS_PREFIX).store.folders('')).map((folder) => `${JOBS_PREFIX}${folder}/`);
+  const removed = roots.filter((root) => !jobs.some((job) => job.root === root && !job.bucket));
+  await sweepEach(removed.map(portsAt), async (ports) => {
+    const deployed = await new JobFiles(ports.store).findDeployed();
+    if (deployed?.stateMachine !== stateMachine) return;
+    await clearInbox(ports.store);
+    if (deployed.spec.retentionSeconds) await expireRuns(deployed.spec.retentionSeconds, ports);
+  });
+}
+
+/** A job whose turn fails publishes nothing, which its own alarm notices. */
+async function sweepEach(jobs: JobPorts[], sweep: (ports: JobPorts) => Promise<void>): Promise<void> {
+  const logging = (ports: JobPorts): Promise<void> =>
+    sweep(ports).catch((error) => ports.log({ step: 'housekeeping', error: summaryOf(error) }));
+  await pMap(jobs, logging, { concurrency: HOUSEKEEPING_AT_ONCE });
 }

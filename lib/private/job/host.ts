@@ -54,9 +54,12 @@ export class JobHost {
     this.worker = mergingGrants(this.function.role as iam.IRole);
     const bus = Stack.of(scope).formatArn({ service: 'events', resource: 'event-bus', resourceName: 'default' });
     allow(this.worker, ['events:PutEvents'], [bus], { 'ForAllValues:StringEquals': { 'events:source': EVENT_SOURCE } });
+    // A deploy looks where the one before kept a job, and a run on deploy waits for the stack.
+    allow(this.worker, ['cloudformation:DescribeStacks', 'cloudformation:ListStackResources'], [Aws.STACK_ID]);
 
     this.stateMachine = jobStateMachine(scope, this.function, isGroup);
-    this.executionsPolicy = new iam.Policy(scope, 'ExecutionsPolicy', { roles: [this.function.role as iam.IRole] });
+    this.executionsPolicy = new iam.Policy(scope, 'ExecutionsPolicy');
+    this.function.role?.attachInlinePolicy(this.executionsPolicy);
     allow(this.executionsPolicy, ['states:DescribeExecution'], [executionsOf(this.stateMachine)]);
     acknowledge(this.executionsPolicy, 'IAM5');
 
@@ -82,15 +85,6 @@ export class JobHost {
   public grantStore(bucket: s3.IBucket, prefix: string): void {
     const actions = ['s3:AbortMultipartUpload', 's3:DeleteObject', 's3:GetObject', 's3:PutObject'];
     grantPrefix(this.worker, bucket, prefix, actions);
-  }
-
-  public grantDescribeStack(): void {
-    allow(this.worker, ['cloudformation:DescribeStacks'], [Aws.STACK_ID]);
-  }
-
-  /** Allows seeing where the deploy before kept a job. */
-  public grantFindMovedJobs(): void {
-    allow(this.worker, ['cloudformation:DescribeStacks', 'cloudformation:ListStackResources'], [Aws.STACK_ID]);
   }
 
   public grantStartExecution(): void {

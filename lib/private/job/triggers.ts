@@ -39,7 +39,6 @@ export function addTriggers(job: Construct & JobIdentity, props: CompletionJobPr
     new events.Rule(scope, 'After', { enabled, eventPattern, targets: [host.ruleTarget(job)] });
   }
 
-  if (props.runOnDeploy) host.grantDescribeStack();
   if (props.runOnDeploy || runOnUpload) host.grantStartExecution();
   if (((schedule || runOnUpload) && enabled) || props.retention) host.addHousekeeping();
   return scope;
