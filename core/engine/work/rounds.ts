@@ -89,8 +89,14 @@ async function hasSpent(files: RunFiles, { number }: Round): Promise<boolean> {
   return (await files.readLanes(number)).some(({ spent }) => spent.tokens > 0);
 }
 
-/** How the attempt's last round ended, if it had one and that has ended. */
+/** How the attempt ended. Running out is no ending while another round may find the money. */
 export async function endingOfAttempt(files: RunFiles, attempt: number): Promise<Ending | undefined> {
+  const [round, ending] = await Promise.all([files.findRound(), endingOfLastRound(files, attempt)]);
+  return ending?.kind === 'over_budget' && round && (round.isPartial || round.lanes > 1) ? undefined : ending;
+}
+
+/** How the attempt's last round ended, if it had one and that has ended. */
+async function endingOfLastRound(files: RunFiles, attempt: number): Promise<Ending | undefined> {
   const [round, batches] = await Promise.all([files.findRound(), batchRecordOf(files)]);
   if (round?.attempt !== attempt) return undefined;
   return round.number === batches?.round.number ? batches.ending : endingOf(round, await files.readLanes(round.number));
