@@ -39,7 +39,7 @@ export interface InfrastructureOptions {
   readonly role?: iam.IRole;
 
   /**
-   * The function's memory in MB, from 512 to 10,240. A job with less than its default keeps fewer calls in flight.
+   * The function's memory in MB, from 512 to 10,240. A job with less than its default keeps fewer calls and bytes in flight.
    * @default - 2,048 for jobs, and 512 at deploy time
    */
   readonly memorySize?: number;

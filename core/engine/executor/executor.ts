@@ -19,6 +19,8 @@ import { Wakeup } from './wakeup';
 const UNTIL_WOKEN = Number.POSITIVE_INFINITY;
 /** Of requests and replies together. */
 const MAX_BYTES_IN_FLIGHT = 64 * 2 ** 20;
+/** A host with less memory allows fewer calls in flight than this, and the limits on bytes shrink in step. */
+const CALLS_FOR_MAX_BYTES = 850;
 /** No task is started while a slow fallback, or retries, have this many calls waiting. */
 const MAX_WAITING = 2000;
 const MAX_BYTES_WAITING = 128 * 2 ** 20;
@@ -126,7 +128,7 @@ export class Executor<Task extends RunningTask<unknown>> {
 
   private startTask(now: number): void {
     const { breaker } = this.options;
-    if (this.waiting >= MAX_WAITING || this.bytesWaiting >= MAX_BYTES_WAITING) return;
+    if (this.waiting >= MAX_WAITING || this.bytesWaiting >= this.scaled(MAX_BYTES_WAITING)) return;
     if (!breaker.suspect) this.newest = this.source.next();
     else if (breaker.wantsProbe) {
       this.newest = this.source.farAhead?.();
@@ -172,7 +174,11 @@ export class Executor<Task extends RunningTask<unknown>> {
   private get isFull(): boolean {
     let bytes = this.requestBytes;
     for (const client of this.clients.values()) bytes += client.replyBytes;
-    return this.inFlight >= this.options.maxInFlight || (this.inFlight > 0 && bytes > MAX_BYTES_IN_FLIGHT);
+    return this.inFlight >= this.options.maxInFlight || (this.inFlight > 0 && bytes > this.scaled(MAX_BYTES_IN_FLIGHT));
+  }
+
+  private scaled(bytes: number): number {
+    return bytes * Math.min(1, this.options.maxInFlight / CALLS_FOR_MAX_BYTES);
   }
 
   private pauseFor(wait: number, now: number): Ending | undefined {
