@@ -73,7 +73,10 @@ function heading({ run, status }: RunState): string {
 function details(state: RunState): string {
   if (!isFinished(state)) {
     if (!state.standing) return 'Checking the dataset';
-    return [describeProgress(state.standing), describeWait(state.standing)].filter(Boolean).join('\n');
+    const wait = state.waitsForGroup
+      ? "Waiting, as other jobs' runs have reserved the rest of the group's budget"
+      : describeWait(state.standing);
+    return [describeProgress(state.standing), wait].filter(Boolean).join('\n');
   }
   return [!state.excuse && (state.detail ?? state.cause), jobSummaryText(state)].filter(Boolean).join('\n');
 }

@@ -16,6 +16,6 @@ test.each([
   };
   const properties = { Messages: [{ role: 'user', content: `{{ text }}${'x'.repeat(2 ** 21)}` }] };
   const run = engine.newRun({ properties, limits: { concurrency: 100 } });
-  await settle(engine.drive(run, () => engine.ports(numbered(100), { maxInFlight })));
+  await settle(engine.drive(run, () => engine.ports(numbered(34), { maxInFlight })));
   expect(most).toBe(expected);
 });

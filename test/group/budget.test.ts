@@ -58,6 +58,59 @@ test('a job waits for what another has reserved and does not spend', async () =>
   expect((await Promise.all([slow, group.run('B')])).map(({ status }) => status)).toEqual(['SUCCEEDED', 'SUCCEEDED']);
 }, 120_000);
 
+/** Runs `meanwhile` while the job A has a call in flight, and so holds a part of the budget. */
+async function besideSlowRun(meanwhile) {
+  let isOver = false;
+  group.rows('A', ['slow']);
+  group.rows('B', numbered(15));
+  world.model.reply(async (request) => {
+    if (promptOf(request) === 'slow') await until(() => isOver);
+    return says('Done', { usage });
+  });
+  const slow = group.run('A');
+  await until(() => jobs.asked().length > 0);
+  await meanwhile().finally(() => {
+    isOver = true;
+  });
+  await slow;
+}
+
+test("a job that has spent its own budget ends at once, though the group's is in another unit", async () => {
+  await group.deploy({ A: costly, B: { ...costly, budget: Budget.usd(0.0005) } }, tokens(10_000_000));
+  await besideSlowRun(async () => {
+    await group.run('B');
+    expect(group.last('A')).toBeUndefined();
+    expect(group.last('B')).toMatchObject({ status: 'over_budget', cause: expect.not.stringContaining('group') });
+  });
+}, 120_000);
+
+test('status says that a run waits for its group, and a stop then ends it as stopped', async () => {
+  await group.deploy({ A: costly, B: costly }, tokens(4000));
+  await besideSlowRun(async () => {
+    const waiting = group.run('B');
+    await until(() => world.cloud.lambda.logs.includes('"waiting"'));
+    expect((await jobs.cli('status', 'Shop', 'B')).stdout).toContain("have reserved the rest of the group's budget");
+    await Promise.all([jobs.cli('stop', 'Shop', 'B'), waiting]);
+    expect(group.last('B').status).toBe('stopped');
+  });
+}, 120_000);
+
+test("a run that goes past the month's end spends the new month's budget, and no more", async () => {
+  await group.deploy({ A: costly, B: costly }, tokens(4000));
+  for (const id of 'AB') group.rows(id, numbered(50));
+  const now = new Date();
+  world.model.reply(() => {
+    // The lane under way keeps its clock, and so spends its part, half of the budget, in the old month.
+    world.cloud.lambda.clockAheadMs = Date.UTC(now.getUTCFullYear(), now.getUTCMonth() + 1) - now.getTime();
+    return says('Done', { usage });
+  });
+  await group.run('A');
+  expect(group.last('A').cause).toContain('(3,780 tokens used of 4,000 tokens)');
+  expect(billedAtServer()).toBe(1680 + 3780);
+  await group.run('B');
+  expect(group.last('B')).toMatchObject({ status: 'over_budget', succeeded: 0 });
+}, 120_000);
+
 test('what a dead execution had reserved is given back by housekeeping', async () => {
   await group.deploy({ A: costly, B: costly }, tokens(4000));
   group.rows('A', ['a']);

@@ -46,7 +46,7 @@ test.each([
 ])('a job moves %s with its answers, or not at all', async (_, before: any, after, bucket = '') => {
   await group.deploy({ Triage: before });
   group.rows('Triage', ['a']);
-  const run = (props) => ('group' in props ? jobs.run() : group.run('Triage'));
+  const run = (props) => ('group' in props ? jobs.run() : group.run('Triage', props.name && { job: props.name }));
   await run(before);
 
   const moved = { ...before, ...after };

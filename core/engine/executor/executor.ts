@@ -148,7 +148,7 @@ export class Executor<Task extends RunningTask<unknown>> {
 
     if (waiting.quote.surcharge !== quoter.surcharge) waiting.quote = quoter.quote(waiting.task.call);
     const admission = budget.admits(waiting.quote.worst);
-    if (admission === 'no' && this.inFlight === 0) return { kind: 'over_budget' };
+    if (admission === 'no' && this.inFlight === 0) return { kind: 'over_budget', needs: waiting.quote.worst };
     if (admission === 'raise') this.source.raiseCeiling?.();
     if (admission !== 'yes') return UNTIL_WOKEN;
 

@@ -1,4 +1,4 @@
-import { type Budget, budgetLeft, mapBudget, tighter } from '../../providers/prices/spend';
+import { type Budget, budgetLeft, isWithin, mapBudget, tighter } from '../../providers/prices/spend';
 import type { Account } from '../../storage/account';
 import { batchRecordOf } from '../../storage/batch-files';
 import type { GroupAccount } from '../../storage/group-account';
@@ -35,7 +35,10 @@ export async function openRound(
   for (const { budget, account } of own) {
     left = tighter(left, budgetLeft(budget, await account.settle({ run: files.id, round: number })));
   }
-  const tooSmall = wasShort && earlier && !(await hasSpent(files, earlier)) ? earlier.share : undefined;
+  // The group can do nothing for a call that the job's own budgets do not cover.
+  const ending = wasShort ? await endingOfLastRound(files, attempt) : undefined;
+  const isOwnLimit = ending?.kind === 'over_budget' && ending.needs !== undefined && !isWithin(ending.needs, left);
+  const tooSmall = wasShort && !isOwnLimit && earlier && !(await hasSpent(files, earlier)) ? earlier.share : undefined;
   const reservation = await allowances
     .find((each) => 'reserve' in each)
     ?.reserve({ run: files.id, attempt, round: number }, left, openedAt, tooSmall);
@@ -52,7 +55,7 @@ export async function openRound(
     phase: prepared.savings?.phase,
     lanes,
     share,
-    isPartial: reservation?.isPartial,
+    isPartial: isOwnLimit ? undefined : reservation?.isPartial,
     maxAtRisk,
     surcharge,
     hasAnswers,
