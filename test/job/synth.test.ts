@@ -54,7 +54,7 @@ test.each([
       withRows(stack, { bucket: tickets(stack), dataset: Dataset.fromBucket(tickets(stack), ''), runOnUpload: true }),
     /runOnUpload would watch/,
   ],
-  [(stack) => withRows(stack, { deliverTo: [Delivery.toParameter('a')] }), /deliverTo sends a single answer/],
+  [(stack) => withRows(stack, { deliverTo: [Delivery.toParameter('a')] }), /a parameter holds a single answer/],
   [() => ({ runOnUpload: true }), /use Dataset\.fromBucket/],
   [() => ({ schedule: nightly, properties: asking('${{ github.sha }}') }), /nothing fills github/],
   [() => ({ properties: asking('{{ a | nope }}') }), /nope/],
