@@ -4,7 +4,7 @@ import type { ChatRequest, Message } from './schema';
 /** The name of the user's schema among a pack's definitions. Each row repeats it, so it is short. */
 const ANSWER = '_a';
 /** For a row's key and punctuation. */
-const TOKENS_PER_KEY = 8;
+const TOKENS_PER_KEY = 5;
 /** Closed answers are short, whatever their cap, and many models refuse a higher one. */
 const MAX_CAP = 8192;
 /** What rows share is cut only between lines or sentences, so that each row keeps its labels. */
