@@ -244,6 +244,9 @@ export const COMMANDS: Definition[] = [
     options: [
       new Option('--id <id>', "a row's id, as the results give it; repeatable").argParser(repeatable(String)),
       new Option('--ids-file <file>', 'a file with an id on each line'),
+      new Option('--run <run>', 'read the ids as this run named its rows, or as all did; repeatable').argParser(
+        repeatable(String),
+      ),
       new Option('--dry-run', 'list what would change, and change nothing'),
       new Option('--state <folder>', 'the state folder of run or batch, in place of a stack'),
       new Option('--results <file>', 'results that name the answers which release 0.1.0 stored without ids'),

@@ -25,6 +25,8 @@ export interface PreparedRun {
   rows: number;
   unreadable: number;
   leftOut?: LeftOut;
+  /** Set where its rows have ids of their own, and not just their numbers. Version 1 did not record it. */
+  hasOwnIds?: boolean;
   /** Rows that were erased. They keep their places, with no request. */
   forgotten?: number;
   /** The first few unreadable rows, each with its place. */
