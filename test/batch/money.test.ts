@@ -42,13 +42,15 @@ describe('reuse', () => {
         .filter((entry) => entry.isFile() && entry.parentPath.includes('runs'))
         .reduce((sum, entry) => sum + statSync(join(entry.parentPath, entry.name)).size, 0);
     const sizes = [];
-    for (const texts of [numbered(50), numbered(50, 25), numbered(50), numbered(75)]) {
+    for (const texts of [numbered(50), numbered(50, 25), numbered(50, 25), numbered(75)]) {
       desk.rows(texts);
       await desk.run();
       sizes.push(stateBytes());
     }
     expect(desk.asked()).toHaveLength(75);
-    expect(sizes.slice(2)).toEqual([sizes[1], sizes[1]]);
+    expect(sizes[2]).toBe(sizes[1]);
+    // Rows under new ids leave those and their keys, and no second copy of an answer.
+    expect(sizes[3] - sizes[2]).toBeLessThan(sizes[0] / 2);
   });
 
   test('--fresh asks again, resumes without asking a third time, and its answers are the ones kept', async () => {

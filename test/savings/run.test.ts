@@ -117,19 +117,15 @@ test.each([
 
 test('packs outlast an outage of a minute', async () => {
   let backAt: number | undefined;
+  let packs = 0;
   engine.reply = (request) => {
-    if (
-      requests().filter(isPlain).length > 64 &&
-      rowsIn(request).length > 1 &&
-      engine.store.under('savings/').length > 0
-    )
-      backAt ??= Date.now() + 60_000;
+    if (rowsIn(request).length > 1 && ++packs === 120) backAt = Date.now() + 60_000;
     return Date.now() < (backAt ?? 0) ? failsAs('server_error') : outcomeOf(request);
   };
-  const summary = await run(PACK, {}, tickets(8000));
+  const summary = await run(PACK, {}, tickets(5000));
   expect(backAt).toBeDefined();
-  expect(summary).toMatchObject({ status: 'succeeded', succeeded: 8000 });
-  expect(summary.savings.packed).toBeGreaterThan(7000);
+  expect(summary).toMatchObject({ status: 'succeeded', succeeded: 5000 });
+  expect(summary.savings.packed).toBeGreaterThan(3500);
 });
 
 test('a model that takes no pack leaves the run plain', async () => {

@@ -66,7 +66,7 @@ export class ModelQueue<Task> {
     if (throttling.calls === 0) this.firstSentAt = sentAt;
     const ticket = throttling.exceedsQuota(waiting.size, pacer) ? undefined : pacer.send(waiting.size, sentAt);
     const number = mayShowOutage ? availability.send() : undefined;
-    throttling.send(waiting);
+    throttling.send(waiting, sentAt);
     const given = await this.client.call(request, options).catch(withoutCredentials);
 
     const now = performance.now();

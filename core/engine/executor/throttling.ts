@@ -32,9 +32,11 @@ export interface ReadOutcome {
 
 /** Decides from one model's other calls whether a 503 is throttling, and whether a 429 means that a request is too large. */
 export class Throttling {
-  /** Oldest first. */
-  private readonly inFlight = new Set<Refusable>();
+  /** With when each was sent, oldest first. */
+  private readonly inFlight = new Map<Refusable, number>();
   private lastAnswerAt = Number.NEGATIVE_INFINITY;
+  /** When the last call that the server took was sent. */
+  private lastAdmittedAt = Number.NEGATIVE_INFINITY;
   private largestAnswered = 0;
   private busyInARow = 0;
 
@@ -48,19 +50,21 @@ export class Throttling {
     return promptCharacters / CHARACTERS_PER_TOKEN > (pacer.quota.tokensPerMinute ?? Number.POSITIVE_INFINITY);
   }
 
-  public send(call: Refusable): void {
-    this.inFlight.add(call);
+  public send(call: Refusable, now: number): void {
+    this.inFlight.set(call, now);
   }
 
   public read(call: Refusable, outcome: Outcome, pacer: Pacer, now: number): ReadOutcome {
     const { failure, headers } = outcome;
     // A server that still works on an earlier call is full, and not down.
-    const isBusy = failure?.status === SERVICE_UNAVAILABLE && this.inFlight.values().next().value !== call;
+    const isBusy = failure?.status === SERVICE_UNAVAILABLE && this.inFlight.keys().next().value !== call;
+    const sentAt = this.inFlight.get(call) as number;
     this.inFlight.delete(call);
     this.busyInARow = isBusy ? this.busyInARow + 1 : 0;
     const { promptCharacters } = call.size;
     if (!failure || outcome.usage) {
       this.lastAnswerAt = now;
+      this.lastAdmittedAt = Math.max(this.lastAdmittedAt, sentAt);
       this.largestAnswered = Math.max(this.largestAnswered, promptCharacters);
     }
     if (!failure || (!isBusy && failure.code !== 'throttled')) return { outcome, slowsPacer: false, delayMs: 0 };
@@ -68,10 +72,11 @@ export class Throttling {
     call.refusals ??= { count: 0, since: now };
     const count = ++call.refusals.count;
     const isOutsized = promptCharacters > 2 * this.largestAnswered;
-    const isOvertaken = !isBusy && isOutsized && this.lastAnswerAt > call.refusals.since;
+    // The answer to a call that went before the refusal does not show that the quota had room.
+    const isOvertaken = !isBusy && isOutsized && this.lastAdmittedAt >= call.refusals.since;
     const neverFits = call.wasTooLarge
       ? count >= REFUSALS_BEFORE_DELAY
-      : isOvertaken && now - this.lastAnswerAt > QUOTA_REFILL_MS;
+      : isOutsized && this.lastAnswerAt > call.refusals.since && now - this.lastAnswerAt > QUOTA_REFILL_MS;
     if (!isBusy && (neverFits || this.exceedsQuota(call.size, pacer))) {
       const tooLarge: Failure = { code: 'too_large', summary: TOO_LARGE, detail: failure.detail };
       return { outcome: { headers, failure: tooLarge }, slowsPacer: false, delayMs: 0 };
