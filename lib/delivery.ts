@@ -25,7 +25,8 @@ export interface RowDeliveryOptions {
   readonly where?: string;
 
   /**
-   * Leave out the rows whose answers were reused, unless the run that bought them failed to deliver them.
+   * Leave out the rows whose answers were reused, unless the run that bought them failed to deliver them and no
+   * run has sent them since.
    * @default false
    */
   readonly onlyNew?: boolean;

@@ -136,8 +136,8 @@ export class RunKeys {
     return `${this.root}${name}.json`;
   }
 
-  /** Small objects that say that something happened, in an attempt or to a delivery. */
-  public marker(name: `stop-${number}` | `error-${number}.txt` | `delivered-${number}`): string {
+  /** Small objects that say that something happened in an attempt. */
+  public marker(name: `stop-${number}` | `error-${number}.txt`): string {
     return this.root + name;
   }
 

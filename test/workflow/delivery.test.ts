@@ -116,6 +116,24 @@ test('onlyNew leaves out reused rows, but not those that no run has delivered', 
   expect(rowIds()).toEqual(['t1', 't2', 't3']);
 });
 
+test('onlyNew sends the rows past the ceiling in the next run, and none twice', async () => {
+  await toQueue({ onlyNew: true, maxMessages: 3 });
+  jobs.rows(numbered(5));
+  for (let run = 0; run < 3; run++) await jobs.run();
+  expect(rowIds()).toEqual(['1', '2', '3', '4', '5']);
+  expect(jobs.finished().map(({ status }) => status)).toEqual(['failed', 'succeeded', 'succeeded']);
+});
+
+test('onlyNew still sends a refused row after a run of other rows has succeeded', async () => {
+  await toQueue({ onlyNew: true }, TRIAGE);
+  for (const [run, row] of ['t1,ops 5 down', 't2,ops 5 fire', 't1,ops 5 down', 't1,ops 5 down'].entries()) {
+    refuse(() => run === 0);
+    chain.tickets([row]);
+    await jobs.run();
+  }
+  expect(rowIds()).toEqual(['t2', 't1']);
+});
+
 test('a row too large for a message goes as its address', async () => {
   await jobs.deploy((stack) => ({
     deliverTo: [Delivery.toQueue(queueOf(stack)), Delivery.toTopic(new Topic(stack, 'Team'))],

@@ -10,11 +10,13 @@ import type { RowLine } from '../../storage/lines';
 import type { RunRequest } from '../../storage/records/job';
 import type { PreparedRun } from '../../storage/records/prepared';
 import { passes, type Summary } from '../../storage/records/summary';
+import { STORE_CONCURRENCY } from '../../storage/run-files';
 import { readRecord, writeRecord } from '../../storage/store';
 import { howToResume } from './job-run';
 import { inBatches, Messages } from './messages';
 import type { JobPorts } from './ports';
 import { isTest } from './run-inputs';
+import { type Outcome, undelivered } from './undelivered';
 
 /** After a kill, at most this many messages go out a second time. */
 const CHECKPOINT_MESSAGES = 500;
@@ -41,6 +43,8 @@ interface Delivering {
   readonly ports: JobPorts;
   readonly pauseAt: number;
 }
+
+type RowFilter = (result: CollectedRow, line: RowLine) => boolean;
 
 /** Sends the run's answers where they are wanted, and returns its summary. With nothing, it must be called again. */
 export async function deliverAll(
@@ -109,7 +113,7 @@ class Sender {
   }
 
   /** Returns whether it came to the chunk's end. */
-  private async sendChunk(isWanted: (result: CollectedRow) => boolean): Promise<boolean> {
+  private async sendChunk(isWanted: RowFilter): Promise<boolean> {
     const { run, request, prepared, ports, pauseAt } = this.context;
     const { progress, delivery } = this;
     const { lines, resultOf } = await chunkResults(run, prepared, request.attempt, progress.chunk);
@@ -121,7 +125,8 @@ class Sender {
       const places = new Map<Message, number>();
       for (; row < lines.length && places.size < CHECKPOINT_MESSAGES; row++) {
         const result = arrived[row] ? undefined : resultOf(row);
-        const message = result && isWanted(result) && (await messages.of(result, lines[row] as RowLine));
+        const line = lines[row] as RowLine;
+        const message = result && isWanted(result, line) && (await messages.of(result, line));
         if (message) places.set(message, row);
       }
       if (places.size === 0) break;
@@ -176,29 +181,30 @@ class Sender {
     this.progress.hasEnded = true;
   }
 
-  private async rowFilter(): Promise<(result: CollectedRow) => boolean> {
-    const { run, summary } = this.context;
+  private async rowFilter(): Promise<RowFilter> {
+    const { run, prepared, summary } = this.context;
     const isGood = ({ status, unmet }: CollectedRow): boolean =>
       status === 'succeeded' && (!unmet?.length || summary.excuse !== undefined);
     if (!this.delivery.onlyNew) return isGood;
-    const owed = await this.oldestUndelivered();
-    const since = Math.floor(timeOfRun(owed ?? run.id) / 1000);
-    const isNew = ({ from, answer }: CollectedRow): boolean =>
-      !from || ((owed !== undefined || from === 'duplicate') && (answer?.boughtAt ?? 0) >= since);
-    return (result) => isGood(result) && isNew(result);
+    const others = prepared.oldestAnswer === undefined ? [] : await new JobFiles(run.store).runs();
+    const outcomes = await pMap(
+      others.filter(({ id }) => id !== run.id),
+      (other) => this.outcomeOf(other),
+      { concurrency: STORE_CONCURRENCY },
+    );
+    const isUndelivered = await undelivered(run, prepared, this.name, outcomes);
+    const start = Math.floor(timeOfRun(run.id) / 1000);
+    const isNew: RowFilter = ({ from, answer }, { key }) => {
+      const boughtAt = answer?.boughtAt ?? 0;
+      return !from || (from === 'duplicate' && boughtAt >= start) || isUndelivered(key, boughtAt);
+    };
+    return (result, line) => isGood(result) && isNew(result, line);
   }
 
-  /** Of the runs just before this one that bought answers and did not deliver them. Those answers are still new. */
-  private async oldestUndelivered(): Promise<string | undefined> {
-    const { store, id } = this.context.run;
-    let oldest: string | undefined;
-    for (const earlier of (await new JobFiles(store).runs()).filter((other) => other.id < id)) {
-      const progress = await readRecord<Progress>(store, earlier.keys.delivery(this.name), 1);
-      if (progress?.hasEnded && !progress.refusal) break;
-      const { deliveries = [] } = (await earlier.findRequest())?.job ?? {};
-      if (!deliveries.some((_, index) => nameOf(deliveries, index) === this.name)) break;
-      oldest = earlier.id;
-    }
-    return oldest;
+  private async outcomeOf(run: JobRun): Promise<Outcome> {
+    const progress = await readRecord<Progress>(run.store, run.keys.delivery(this.name), 1);
+    if (progress) return { run, hasSent: progress.messages > 0, hasFailed: !progress.hasEnded || !!progress.refusal };
+    const { deliveries = [] } = (await run.findRequest())?.job ?? {};
+    return { run, hasSent: false, hasFailed: deliveries.some((_, index) => nameOf(deliveries, index) === this.name) };
   }
 }
