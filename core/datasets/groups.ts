@@ -176,9 +176,9 @@ class Gathered {
   }
 }
 
-/** The key's values as a prompt shows them, so that 3 and "3" are one group. Several are joined by slashes. */
+/** The key's values as trimmed text, so that 3, "3" and "3 " are one group. Several are joined by slashes. */
 function groupId(values: JsonObject, columns: string[]): string {
-  const texts = columns.map((column) => textOf(values[column]) || BLANK);
+  const texts = columns.map((column) => textOf(values[column]).trim() || BLANK);
   return texts.map((text) => (texts.length > 1 ? text.replace(/[%/]/g, encodeURIComponent) : text)).join('/');
 }
 

@@ -83,6 +83,16 @@ describe('a chain on this machine', () => {
   });
 });
 
+test('spaces around a key make no second group', async () => {
+  desk.write('in.csv', 'team,text\nbilling,a\nbilling ,b\n ,c\n,d');
+  desk.properties({ Messages: [{ role: 'user', content: '{{ rows | map: "text" | join: "" }}' }] });
+  await desk.run('--group-by', 'team');
+  expect(desk.results()).toMatchObject([
+    { id: 'billing', content: 'Re: ab' },
+    { id: '(blank)', content: 'Re: cd' },
+  ]);
+});
+
 describe('forget --state', () => {
   test('erases a row from a chain and from a batch, and the rest is reused', async () => {
     desk.write('p.json', JSON.stringify(TRIAGE.properties));
