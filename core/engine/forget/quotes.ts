@@ -18,6 +18,8 @@ export function withoutQuotes(value: unknown, ids: ReadonlySet<string>): unknown
   if (!isObject(value)) return value;
   return mapValues(value, (inner, name) => {
     if (Object.hasOwn(UNATTRIBUTED, name)) return name === 'detail' ? value.cause : undefined;
+    // Its `fields` are the schema's names.
+    if (name === 'savings') return inner;
     return VALUE_COUNTS.includes(name) && Array.isArray(inner) ? [] : withoutQuotes(inner, ids);
   });
 }
