@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ChainLink, chainFrom, type Erasure, forget as forgetRows } from '../../core/engine/forget/forget';
+import { nameRuns } from '../../core/engine/forget/meaning';
 import { UserError } from '../../core/errors';
 import { listNames } from '../../core/json';
 import { JOB_KEYS } from '../../core/storage/layout';
@@ -21,6 +22,7 @@ const UNREACHABLE = [
 interface ForgetFlags extends AwsFlags {
   readonly id?: string[];
   readonly idsFile?: string;
+  readonly run?: string[];
   readonly state?: string;
   readonly results?: string;
   readonly dryRun?: boolean;
@@ -43,22 +45,30 @@ export async function forget(first: string | undefined, job: string | undefined,
         chain.map(({ target }) => target),
         isDryRun,
       )) ?? [],
-    erasures: await forgetRows(chain, { ids, isDryRun, results, isLockLost }),
+    erasures: await forgetRows(chain, { ids, runs: flags.run, isDryRun, results, isLockLost }),
   }));
   const matched = new Set(erasures.flatMap((erasure) => erasure.matched));
-  const notFound = [...ids].filter((id) => !matched.has(id));
+  const ambiguous = erasures.flatMap(({ label: job, ambiguous: causes }) =>
+    [...causes].map(([id, cause]) => ({ job, id, cause })),
+  );
+  const notFound = [...ids].filter((id) => !matched.has(id) && !erasures.some((each) => each.ambiguous.has(id)));
   const unreachable = [...UNREACHABLE, ...scope.unreachable, ...erasures.flatMap(gapsOf)];
   const objects = [...erasures.flatMap((erasure) => erasure.objects), ...leftovers];
   const jobs = erasures.map(({ label, ids: erased }) => ({ job: label, rows: erased }));
-  if (flags.json) printJson({ dryRun: isDryRun, jobs, objects, notFound, unreachable });
+  if (flags.json) printJson({ dryRun: isDryRun, jobs, objects, notFound, ambiguous, unreachable });
   else print(erasures, leftovers, unreachable, isDryRun);
 
-  if (notFound.length === 0) return true;
+  for (const { job: label, id, cause } of ambiguous)
+    complain(
+      `${listNames([id])} was not erased from ${label}, as ${cause}. ` +
+        'Add --run RUN for a run in which it means the row, or --run all',
+    );
+  if (notFound.length === 0) return ambiguous.length === 0;
   const isUnsure = erasures.some(({ unsureRuns }) => unsureRuns.length > 0);
   if (isUnsure)
     complain(`Release 0.1.0 stored answers without their ids, and ${listNames(notFound)} may be among them`);
   else warn(`No stored row has the id ${listNames(notFound)}; it is forgotten already, or is misspelt`);
-  return !isUnsure;
+  return !isUnsure && ambiguous.length === 0;
 }
 
 function idsOf({ id = [], idsFile }: ForgetFlags): Set<string> {
@@ -100,12 +110,16 @@ async function untilLanesRest(store: Store): Promise<void> {
     while (await isLeased(store, JOB_KEYS.laneLease(lane))) await sleep(LANE_POLL_MS);
 }
 
-function gapsOf({ label, unsureRuns, hasOpenBatches }: Erasure): string[] {
+function gapsOf({ label, unsureRuns, untracedRuns, hasOpenBatches }: Erasure): string[] {
   return [
+    untracedRuns.length > 0 &&
+      `${nameRuns(untracedRuns)} of ${label}, where rows have other ids and none has the same request: ` +
+        'if the row was there with another text or prompt, give the id that it had, with --run RUN',
     hasOpenBatches && `the open batches of ${label}, whose files the provider keeps until a run ends them`,
     unsureRuns.length > 0 &&
       `answers without ids in ${number(unsureRuns.length)} of the runs that release 0.1.0 stored for ${label}: ` +
-        'add --results FILE with the results that you have of them, to keep only the answers of its other rows',
+        'add --results FILE with the results that you have of them, to keep only the answers of its other rows, ' +
+        `or give the row's number with --run RUN (${nameRuns(unsureRuns)})`,
   ].filter((gap) => gap !== false);
 }
 

@@ -1,10 +1,21 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Budget, Dataset, Delivery, JobInput, ModelServer, ResultFormat, Tolerance } from 'cdk-chat-completions';
+import {
+  Budget,
+  CompletionJob,
+  Dataset,
+  Delivery,
+  JobInput,
+  ModelServer,
+  ResultFormat,
+  Tolerance,
+} from 'cdk-chat-completions';
 import { startFakeOpenAi } from '../batch-api/fake-openai';
-import { until } from '../support/batch';
+import { classify, formatOf, PROPERTIES, tickets as packable, rowsIn, SCHEMA } from '../savings/support';
+import { numbered, promptOf, until } from '../support/batch';
 import { AwsError } from '../support/cloud/aws-error';
-import { noDataset, useJobs } from '../support/jobs';
+import { says } from '../support/fake-model';
+import { noDataset, tickets, useJobs } from '../support/jobs';
 import { releasedStack } from '../support/released-app';
 import { scratchFolder } from '../support/scratch';
 import { asking } from '../support/world';
@@ -153,6 +164,117 @@ test('with jobs that are not chained, one must be named, and the other keeps its
   await jobs.run({}, 'PerTeam');
   expect((await forget('--id', '1')).stderr).toContain('Name the job whose rows these are');
   expect((await forget('Triage', '--id', '1')).json.objects).toEqual([]);
+});
+
+test.each([`id-${MARK}`, '1'])('the row %s also goes from the runs that numbered it, and no other row', async (id) => {
+  const deploy = (props) => jobs.deploy({ ...TRIAGE, ...props }, (job, stack) => perTeam(job, world.endpoint(stack)));
+  chain.tickets(['2,ops 4 down', `${id},billing 4 ${MARK}`]);
+  for (const props of [{ idColumn: '' }, {}]) {
+    await deploy(props);
+    await chain.run();
+  }
+  expect([(await forget('--id', id)).status, await holding()]).toEqual([0, []]);
+  expect((await forget('--id', id)).json.objects).toEqual([]);
+  const left = jobs.finished().map((run) => jobs.results(run).map((row) => row.id));
+  expect(left).toEqual([['1'], ['ops'], ['2'], ['ops']]);
+});
+
+test("a job's own row is not taken for the row of that id in its variable", async () => {
+  await jobs.deploy({}, (triage, stack) => {
+    new CompletionJob(stack, 'Second', {
+      endpoint: world.endpoint(stack),
+      properties: asking('{{ text }} of {{ ref.rows | size }}', { MaxTokens: 20 }),
+      dataset: Dataset.fromBucket(tickets(stack), 'other/'),
+      inputs: { ref: JobInput.latestResultsOf(triage) },
+      budget: Budget.unlimited(),
+    });
+  });
+  jobs.rows(['a', 'b']);
+  jobs.rows(numbered(6), 'other/a.csv');
+  await jobs.run();
+  await jobs.run({}, 'Second');
+  for (let times = 0; times < 2; times++) await forget('Second', '--id', '2');
+  world.model.requests.length = 0;
+  await jobs.run({}, 'Second');
+  expect(jobs.asked()).toEqual(['row 1 of 2']);
+});
+
+describe.each([
+  ['first', `id-${MARK},ops 1 same`, 't1,ops 1 same'],
+  ['second', 't1,ops 1 same', `id-${MARK},ops 1 same`],
+])('the %s of two duplicates goes, and its twin keeps or gets its answer', (_, ...rows) => {
+  const deploy = (budget) => jobs.deploy({ ...TRIAGE, dedupe: true, budget });
+
+  test.each(['finished', 'resumed'])('in a %s run', async (kind) => {
+    chain.tickets(rows);
+    await deploy(kind === 'resumed' ? Budget.tokens(1) : Budget.unlimited());
+    await jobs.run();
+    expect((await forgetMarked()).status).toBe(0);
+    if (kind === 'resumed') {
+      await deploy(Budget.unlimited());
+      await jobs.run({ resume: jobs.finished()[0].run });
+    }
+    expect([jobs.results(), await holding()]).toMatchObject([[{ id: 't1', gist: 'same' }], []]);
+  });
+});
+
+test('the replies that were repaired go too', async () => {
+  await jobs.deploy({ ...TRIAGE, reportShowsText: true });
+  world.model.reply((request) =>
+    request.body.messages.length > 1
+      ? labels({ body: { messages: request.body.messages.slice(0, 1) } })
+      : says(`{"urgency":${JSON.stringify(promptOf(request))}}`),
+  );
+  chain.tickets([MARKED, ...TICKETS]);
+  expect((await jobs.run()).output.repaired).toBe(5);
+  expect((await holding()).join()).toContain('/failures/');
+  await forgetMarked();
+  expect([await holding(), jobs.results().length]).toEqual([[], 4]);
+});
+
+test("a run with packs loses the row and its trials' replies, and keeps what its savings say", async () => {
+  const answer = { ...SCHEMA, properties: { ...SCHEMA.properties, row: { type: 'integer' } } };
+  await jobs.deploy({
+    properties: { ...PROPERTIES, ResponseFormat: formatOf({ ...answer, required: ['team', 'row'] }) },
+    savings: { agreement: 0.9, pack: true },
+    reportShowsText: true,
+  });
+  // Each answer names its row, so that a copy of it can be found.
+  world.model.reply(({ body }) => {
+    const [reply, rows] = [classify(body) as any, rowsIn(body)];
+    const { message } = reply.choices[0];
+    message.content = message.content.replaceAll('{"team"', () => `{"row":${7_000_000 + (rows.shift() ?? 0)},"team"`);
+    return { body: reply };
+  });
+  jobs.rows(packable(1200));
+  await jobs.run();
+  const { run, savings } = jobs.finished()[0];
+  const results = jobs.results();
+  const rows = ['plain', 'packed'].map((way) => results.find((row) => row.way === way));
+  expect((await holding(`${rows[0].row}`)).join()).toContain('/failures/');
+
+  await forget(...rows.flatMap(({ id }) => ['--id', id]));
+  for (const { id, row } of rows) expect([await holding(`:${row},`), await holding(`#${id - 1}#`)]).toEqual([[], []]);
+  const summary = jobs.json(jobs.outputs.TriageLatest.replace('latest.json', `reports/${run}/summary.json`));
+  expect(summary.savings).toMatchObject({ ...savings, fields: ['team', 'row'] });
+  expect((await jobs.run()).output.reused).toBe(1198);
+}, 60_000);
+
+test('a run through a Batch API loses the row, and its other answers are reused', async () => {
+  const provider = await startFakeOpenAi();
+  provider.answer = labels;
+  provider.onPoll = (batch) => provider.end(batch);
+  const endpoint = (stack) => world.endpoint(stack, { baseUrl: `${provider.url}/v1`, server: ModelServer.OPENAI });
+  await jobs.deploy((stack) => ({ ...TRIAGE, endpoint: endpoint(stack), budget: Budget.usd(1), batchApi: {} }));
+  try {
+    chain.tickets([MARKED, ...TICKETS]);
+    expect([(await jobs.run()).output.succeeded, provider.charged.length]).toEqual([5, 5]);
+    expect([(await forgetMarked()).status, await holding()]).toEqual([0, []]);
+    chain.tickets();
+    expect((await jobs.run()).output.reused).toBe(4);
+  } finally {
+    await provider.close();
+  }
 });
 
 describe('what release 0.1.0 stored', () => {

@@ -1,6 +1,7 @@
 import { cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Budget, CompletionJob, Dataset, JobInput, ModelEndpoint } from 'cdk-chat-completions';
+import { AnswerLine, linesOf } from '../../core/storage/lines';
 import { useBatch } from '../support/batch';
 import { cli } from '../support/cli';
 import { noDataset, tickets } from '../support/jobs';
@@ -114,6 +115,49 @@ describe('forget --state', () => {
     expect(desk.asked()).toEqual(['Label: billing 5 twice', 'billing: billing 3 refund; billing 5 twice;']);
   });
 
+  test('a row goes under the id that only a rerun gave it, and not the same text under another id', async () => {
+    desk.write('in.csv', 'ticket,text\nT1,a\nT2,zq7mark');
+    await desk.run();
+    await desk.run('--id', 'ticket');
+    expect([(await forget('--id', 'T2')).status, await holding('zq7mark')]).toEqual([0, []]);
+    desk.write('in.csv', 'ticket,text\nT3,a');
+    await desk.run('--id', 'ticket');
+    await forget('--id', 'T3');
+    expect(await holding('"T1"')).toHaveLength(1);
+  });
+
+  test('a number that meant different rows is refused, until a run is named', async () => {
+    for (const rows of [['kept', 'zq7mark'], ['zq7mark']]) {
+      desk.rows(rows);
+      await desk.run();
+    }
+    const { status, json, stderr } = await forget('--id', '1');
+    expect([status, json.objects]).toEqual([1, []]);
+    const [, newest] = /number of different requests in runs (\S+), .*--run RUN/.exec(stderr) ?? [];
+    expect((await forget('--id', '1', '--run', 'other')).json.error).toContain('There is no stored run "other"');
+    expect((await forget('--id', '1', '--run', newest)).status).toBe(0);
+    expect([await holding('zq7mark'), (await holding('Re: kept')).length]).toEqual([[], 1]);
+  });
+
+  test('names the runs in which a row cannot be traced', async () => {
+    for (const [text, ...flags] of [['old', '--no-id'], ['new']]) {
+      desk.write('in.csv', `id,text\nT1,${text}`);
+      await desk.run(...flags);
+    }
+    expect((await forget('--id', 'T1')).json.unreachable.at(-1)).toMatch(/^run \S+ of .* with --run RUN/);
+  });
+
+  test("a row's id is not taken for another group's key", async () => {
+    desk.write('in.csv', 'id,stars,text\n1,2,kept\n2,1,zq7mark');
+    desk.properties({ Messages: [{ role: 'user', content: '{{ rows | map: "text" | join: "" }}' }] });
+    await desk.run('--group-by', 'stars');
+    expect([(await forget('--id', '2')).status, await holding('zq7mark')]).toEqual([0, []]);
+    expect((await forget('--id', '2')).stderr).toContain("is a group's key");
+    expect(await holding('Re: kept')).toHaveLength(1);
+    await forget('--id', '2', '--run', 'all');
+    expect(await holding('Re: kept')).toEqual([]);
+  });
+
   describe('of release 0.1.0, which kept no ids', () => {
     const released = (...flags) =>
       cli(['batch', 'in.csv', '--properties', 'p.json', '--out', 'out.csv', '--json', ...flags], {
@@ -131,17 +175,42 @@ describe('forget --state', () => {
       expect([await holding('first b'), (await released()).json.reused]).toEqual([[], 2]);
     });
 
-    test.each([
-      ['has the row', ['x,a', 'who,b', 'y,a']],
-      ['no longer has it', ['x,a', 'y,a']],
-    ])('another id fails, until a file of results that %s tells the answers apart', async (_, rows) => {
-      desk.write('in.csv', ['id,text', ...rows].join('\n'));
+    test('so does the id that a later run gives the row', async () => {
+      desk.write('in.csv', 'id,text\nx,a\nwho,b\ny,a');
       await released();
+      expect([(await forget('--id', 'who')).status, await holding('first b')]).toEqual([0, []]);
+    });
+
+    /** Results with these ids for the stored answers, which are in the order of their rows. */
+    async function writeResults(ids) {
+      const [path] = await holding('first b');
+      const answers = linesOf(readFileSync(path), AnswerLine).toSorted((one, other) => one.row - other.row);
+      const rows = answers.map((line, row) => ({ id: ids[row], content: line.parse()?.choices[0].message.content }));
+      const lines = rows.filter(({ id }) => id).map((row) => JSON.stringify({ ...row, status: 'succeeded' }));
+      desk.write('old.jsonl', lines.join('\n'));
+    }
+
+    test.each([
+      ['has the row', ['x', 'who', 'y']],
+      ['no longer has it', ['x', '', 'y']],
+    ])('another id fails, until a file of results that %s tells the answers apart', async (_, ids) => {
+      await writeResults(ids);
       const { status, json } = await forget('--id', 'who');
       expect([status, json.unreachable.at(-1)]).toEqual([1, expect.stringContaining('add --results FILE')]);
-      expect((await forget('--id', 'who', '--results', 'out.csv')).status).toBe(0);
+      expect((await forget('--id', 'who', '--results', 'old.jsonl')).status).toBe(0);
       desk.rows(['a', 'a']);
       expect([await holding('first b'), (await released()).json.reused]).toEqual([[], 2]);
+    });
+
+    test.each([
+      ['numbers its rows', ['1', '2', '3'], 'numbers its rows'],
+      ['shares one answer by chance', ['x'], 'may be among them'],
+    ])('a file that %s erases nothing', async (_, ids, message) => {
+      await writeResults(ids);
+      const { status, stdout, stderr } = await forget('--id', 'who', '--results', 'old.jsonl');
+      expect([status === 0, stdout + stderr]).toEqual([false, expect.stringContaining(message)]);
+      desk.rows(['a', 'b', 'a']);
+      expect((await released()).json.reused).toBe(3);
     });
   });
 

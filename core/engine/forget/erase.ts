@@ -6,7 +6,8 @@ import { ANSWER_FILE, type ChunkFolder, JOB_KEYS } from '../../storage/layout';
 import { IdLine, linesOf, RowLine } from '../../storage/lines';
 import { STORE_CONCURRENCY } from '../../storage/run-files';
 import type { StoredObject } from '../../storage/store';
-import { chunkIds } from './chunk-ids';
+import { NO_REQUEST } from '../prepare/key-index';
+import { chunkIds, chunkKeys } from './chunk-ids';
 import type { Edits } from './edits';
 import type { Found } from './find';
 import { reportWithout, withoutQuotes } from './quotes';
@@ -15,7 +16,8 @@ const TOMBSTONE = { id: FORGOTTEN_ID, error: 'The row was forgotten' };
 
 /** Erases what was found of a run. Its ids go last, so that after a crash the same rows are found again. */
 export async function eraseRows(edits: Edits, run: Found): Promise<void> {
-  const { files, prepared, places, forgotten, variables } = run;
+  const { files, prepared, places, variables } = run;
+  const forgotten = [...places.values()].reduce((sum, rows) => sum + rows.size, run.forgotten);
   const { keys } = files;
   await keepIds(edits, run);
   await eraseQuotes(edits, run);
@@ -27,6 +29,7 @@ export async function eraseRows(edits: Edits, run: Found): Promise<void> {
     return removeAll(edits, keys.folder('ids'));
   }
   await pMap(places, ([chunk, rows]) => eraseInChunk(edits, run, chunk, rows), { concurrency: 2 });
+  if (prepared?.duplicates) await releaseDuplicates(edits, run);
   await eraseInBatches(edits, run);
   await eraseResults(edits, run);
   await edits.record(keys.record('plan'), (plan) => ({
@@ -67,6 +70,23 @@ async function eraseInChunk(edits: Edits, { files }: Found, chunk: number, rows:
   await edits.lines(keys.chunk('rows', chunk), (line, row) =>
     rows.has(row) ? RowLine.format(line.slice(0, line.indexOf('\t')), TOMBSTONE, '').slice(0, -1) : line,
   );
+}
+
+/** Identical rows wait for the answer of the first of them. Where that one is erased, a resume must ask them itself. */
+async function releaseDuplicates(edits: Edits, run: Found): Promise<void> {
+  const erased = new Set<string | undefined>();
+  for (const [chunk, rows] of run.places) {
+    const keyOf = await chunkKeys(run, chunk);
+    for (const row of rows) erased.add(keyOf(row));
+  }
+  for (const chunk of run.prepared?.chunks.keys() ?? []) {
+    await edits.lines(run.files.keys.chunk('rows', chunk), (text) => {
+      const [key = '', facts = '', ...rest] = text.split('\t');
+      // The key of the first is their request's hash, and then zeros.
+      if (!erased.has(key.slice(0, NO_REQUEST.length).padEnd(key.length, '0'))) return text;
+      return [key, JSON.stringify({ ...JSON.parse(facts), isDuplicate: undefined }), ...rest].join('\t');
+    });
+  }
 }
 
 /** A row that its open batch no longer lists is passed over when the provider's results come. */

@@ -5,92 +5,105 @@ import type { SourceFile } from '../../datasets/rows';
 import { readAnswer } from '../../providers/replies/answer';
 import { readResults } from '../../results/read-back';
 import { AnswerLine, linesOf } from '../../storage/lines';
-import { KEY_BYTES } from '../prepare/key-index';
 import type { Edits } from './edits';
 import type { Found } from './find';
+import { isNumber } from './meaning';
 
 /** What the answers in a file of results say. */
 export interface Texts {
-  readonly ofWanted: Set<string>;
-  readonly ofOthers: Set<string>;
-  /** The wanted ids that the file has. */
-  readonly ids: Set<string>;
+  /** The text of each wanted id that the file has. */
+  readonly wanted: Map<string, string>;
+  /** How many of its rows have each text. */
+  readonly counts: Map<string, number>;
+  /** Set where all its ids are numbers. */
+  isNumbered: boolean;
 }
 
 export interface Clues {
   readonly ids: ReadonlySet<string>;
   /** The keys that the wanted rows have in other runs. */
-  readonly keys: Set<string>;
+  readonly keys: ReadonlySet<string>;
   readonly texts: Texts;
   /** Set where the user vouches that the results hold every row to keep. */
   readonly keepsOnlyListed: boolean;
 }
 
 export async function textsIn(files: SourceFile[], wanted: ReadonlySet<string>): Promise<Texts> {
-  const texts: Texts = { ofWanted: new Set(), ofOthers: new Set(), ids: new Set() };
+  const texts: Texts = { wanted: new Map(), counts: new Map(), isNumbered: true };
   for (const file of files) {
     for await (const rows of readResults([file], { folder: false })) {
       for (const { values } of rows.filter((row) => 'values' in row)) {
-        const { id, content, tool_calls: calls } = values;
-        const isWanted = wanted.has(String(id));
-        if (isWanted) texts.ids.add(String(id));
-        texts[isWanted ? 'ofWanted' : 'ofOthers'].add(textOf(content, calls));
+        const [id, text] = [String(values.id), textOf(values.content, values.tool_calls)];
+        if (wanted.has(id)) texts.wanted.set(id, text);
+        count(texts.counts, text);
+        texts.isNumbered &&= isNumber(id);
       }
     }
   }
   return texts;
 }
 
-export async function keysOf(found: Found[]): Promise<Set<string>> {
-  const all = new Set<string>();
-  for (const { files, places, prepared } of found) {
-    for (const [chunk, rows] of places) {
-      const keys = await files.store.read(files.keys.chunk('keys', chunk));
-      // On this machine, a run that reused answers lists only the keys of those that it bought.
-      if (keys?.length !== (prepared?.chunks[chunk]?.rows ?? 0) * KEY_BYTES) continue;
-      for (const row of rows) all.add(keys.toString('hex', row * KEY_BYTES, (row + 1) * KEY_BYTES));
-    }
-  }
-  return all;
-}
-
-/** Returns the wanted ids that it could look up, and whether answers remain that may be of such a row. */
+/** Returns the wanted ids that it has dealt with, and the runs where answers remain that may be of such a row. */
 export async function eraseUnnamedAnswers(
   edits: Edits,
-  { files, prepared, variables }: Found,
+  runs: Found[],
   { ids, keys, texts, keepsOnlyListed }: Clues,
-): Promise<{ matched: string[]; isUnsure: boolean }> {
-  const { idColumn, sample } = prepared?.spec ?? {};
-  const isRowNumber = (id: string): boolean => /^[1-9]\d*$/.test(id) && Number(id) <= (prepared?.rows ?? 0);
-  const numbers = idColumn || sample ? [] : [...ids].filter((id) => isRowNumber(id) && !texts.ids.has(id));
-  const places = new Set(keepsOnlyListed ? [] : numbers.map((id) => Number(id) - 1));
-  const parts: { key: string; start: number }[] = [];
-  let isListed = false;
-  let start = 0;
-  for (const chunk of (await files.store.folders(files.keys.folder('answers'))).map(Number)) {
-    start = prepared?.chunks.slice(0, chunk).reduce((sum, { rows }) => sum + rows, 0) ?? 0;
-    for (const { key } of await files.store.list(files.keys.chunk('answers', chunk, ''))) parts.push({ key, start });
-    isListed ||= keepsOnlyListed && (await files.readAnswers('answers', chunk)).some((answer) => isIn(texts, answer));
+): Promise<{ matched: string[]; unsureRuns: string[] }> {
+  const surveys: Survey[] = [];
+  for (const run of runs) surveys.push(await survey(run, texts));
+  const ofWanted = new Set(texts.wanted.values());
+  const inAllRuns = (text: string): number => surveys.reduce((sum, { counts }) => sum + (counts.get(text) ?? 0), 0);
+  const [unsureRuns, keptTexts] = [[] as string[], new Set<string>()];
+  let hasErasedUnlisted = false;
+  for (const { run, parts, counts, isOfFile } of surveys) {
+    let isUnsure = false;
+    for (const key of parts) {
+      await edits.lines(key, (line) => {
+        const answer = linesOf(Buffer.from(line), AnswerLine)[0] as AnswerLine;
+        const text = textOfAnswer(answer);
+        // A text that another row has too says nothing of this one.
+        const isWanted =
+          ofWanted.has(text) && texts.counts.get(text) === 1 && (isOfFile ? counts.get(text) : inAllRuns(text)) === 1;
+        const isUnlisted = keepsOnlyListed && isOfFile && !texts.counts.has(text);
+        hasErasedUnlisted ||= isUnlisted;
+        if (run.variables || isWanted || isUnlisted || keys.has(answer.key)) return undefined;
+        if (ofWanted.has(text)) keptTexts.add(text);
+        isUnsure ||= ofWanted.has(text) || !(keepsOnlyListed && isOfFile);
+        return line;
+      });
+    }
+    if (isUnsure) unsureRuns.push(run.files.id);
   }
-  let remaining = 0;
-  for (const { key, start } of parts) {
-    await edits.lines(key, (line) => {
-      const answer = linesOf(Buffer.from(line), AnswerLine)[0] as AnswerLine;
-      const text = textOfAnswer(answer);
-      // An answer that another row has too says nothing of this one.
-      const isByText = (isListed || texts.ofWanted.has(text)) && !texts.ofOthers.has(text);
-      if (variables || isByText || keys.has(answer.key) || places.has(start + answer.row)) return undefined;
-      remaining++;
-      return line;
-    });
-  }
-  const isSure = isListed || remaining === 0 || (idColumn === '' && !sample);
-  return { matched: places.size > 0 ? numbers : [], isUnsure: !isSure };
+  const isDealtWith = (text?: string): boolean => (text === undefined ? hasErasedUnlisted : !keptTexts.has(text));
+  return { matched: [...ids].filter((id) => isDealtWith(texts.wanted.get(id))), unsureRuns };
 }
 
-function isIn({ ofWanted, ofOthers }: Texts, answer: AnswerLine): boolean {
-  const text = textOfAnswer(answer);
-  return ofWanted.has(text) || ofOthers.has(text);
+interface Survey {
+  readonly run: Found;
+  readonly parts: string[];
+  /** How many of its answers have each of the file's texts. */
+  readonly counts: Map<string, number>;
+  readonly isOfFile: boolean;
+}
+
+/** A run is of the file's dataset if most of its answers, and at least two, each match one row. Labels match many. */
+async function survey(run: Found, texts: Texts): Promise<Survey> {
+  const { store, keys } = run.files;
+  const parts = (await store.list(keys.folder('answers'))).map(({ key }) => key);
+  const counts = new Map<string, number>();
+  let answers = 0;
+  for (const key of parts) {
+    for (const text of linesOf(await store.read(key), AnswerLine).map(textOfAnswer)) {
+      answers++;
+      if (texts.counts.has(text)) count(counts, text);
+    }
+  }
+  const pairs = [...counts].filter(([text, times]) => times === 1 && texts.counts.get(text) === 1).length;
+  return { run, parts, counts, isOfFile: pairs >= 2 && pairs > answers / 2 };
+}
+
+function count(counts: Map<string, number>, text: string): void {
+  counts.set(text, (counts.get(text) ?? 0) + 1);
 }
 
 function textOfAnswer(line: AnswerLine): string {

@@ -1,6 +1,6 @@
 import { timeOfRun } from '../../contracts/run-id';
 import { hasOpenBatches } from '../../storage/batch-files';
-import type { PreparedRun } from '../../storage/records/prepared';
+import { type PreparedRun, reusedRows } from '../../storage/records/prepared';
 import { RunFiles } from '../../storage/run-files';
 import { type Store, unlessDamaged } from '../../storage/store';
 import { settleAllSeries } from '../run/resume';
@@ -9,15 +9,15 @@ import { settleAllSeries } from '../run/resume';
 const SUSPENDED_MS = 7 * 24 * 3_600_000;
 
 /**
- * Reduces ended runs to the answers that they bought and the failures that later runs take over. On this machine
- * every earlier run is searched, so the state grows with what was paid for, not with how often it was reused.
+ * Reduces ended runs to the answers that they bought, the failures that later runs take over, and the ids and keys by
+ * which a row can be forgotten. On this machine every earlier run is searched, so a mere repeat is not kept.
  */
 export async function tidy(store: Store): Promise<void> {
   // Their run's files and account are needed to store their answers.
   if (await hasOpenBatches(store)) return;
   await settleAllSeries(store);
-  for (const id of await RunFiles.ids(store)) {
-    const files = new RunFiles(store, id);
+  const runs = (await RunFiles.ids(store)).map((id) => new RunFiles(store, id));
+  for (const [index, files] of runs.entries()) {
     const folders = await store.folders(files.keys.root);
     if (folders.length > 0 && !folders.includes('rows') && !folders.includes('lanes')) continue;
     // Reading this first refuses to touch what a later release wrote.
@@ -26,8 +26,12 @@ export async function tidy(store: Store): Promise<void> {
     const attempt = prepared?.rowFailuresAttempt;
     const hasFailures =
       attempt !== undefined && (await store.list(files.keys.folder(`failures/${attempt}`), 1)).length > 0;
-    if (!folders.includes('answers') && !hasFailures) await store.remove(files.keys.root);
-    else if (prepared) await reduce(files, prepared, folders.includes('reused'), hasFailures ? attempt : undefined);
+    const isKept =
+      folders.includes('answers') ||
+      hasFailures ||
+      (prepared && reusedRows(prepared) > 0 && !(await repeats(files, prepared, runs[index + 1])));
+    if (!isKept) await store.remove(files.keys.root);
+    else if (prepared) await files.removeWorkingFiles({ keepsFailures: hasFailures });
   }
 }
 
@@ -39,16 +43,16 @@ async function mayBeSuspended({ store, keys, id }: RunFiles): Promise<boolean> {
   return round !== undefined && !collected && timeOfRun(id) > Date.now() - SUSPENDED_MS;
 }
 
-async function reduce(
-  files: RunFiles,
-  { chunks }: PreparedRun,
-  hasReused: boolean,
-  failedAttempt?: number,
-): Promise<void> {
-  for (const chunk of hasReused ? chunks.keys() : []) {
-    const failures = failedAttempt ? await files.readFailures(failedAttempt, chunk) : [];
-    const keys = [...(await files.readAnswers('answers', chunk)), ...failures].map(({ key }) => key ?? '');
-    await files.store.write(files.keys.chunk('keys', chunk), Buffer.from(keys.join(''), 'hex'));
+/** Whether the run before it had the same requests under the same ids. */
+async function repeats(files: RunFiles, prepared: PreparedRun, before: RunFiles | undefined): Promise<boolean> {
+  const earlier = await before?.findPrepared().catch(unlessDamaged());
+  if (!before || earlier?.fingerprint !== prepared.fingerprint || earlier.hasOwnIds !== prepared.hasOwnIds)
+    return false;
+  for (const chunk of prepared.chunks.keys()) {
+    const [ids, earlierIds] = await Promise.all(
+      [files, before].map(({ store, keys }) => store.read(keys.chunk('ids', chunk))),
+    );
+    if (!earlierIds || !ids?.equals(earlierIds)) return false;
   }
-  await files.removeWorkingFiles({ keepsFailures: failedAttempt !== undefined });
+  return true;
 }

@@ -24,9 +24,10 @@ const MAX_CAPS = 32;
  */
 export function checkRow(
   prepared: PreparedRun,
-  { facts, rendered }: PreparedRow,
+  { facts, rendered, hasOwnId }: PreparedRow,
   budget: Budget,
 ): UserError | undefined {
+  if (hasOwnId) prepared.hasOwnIds = true;
   if (!rendered) return recordUnreadable(prepared, facts.error as string);
   try {
     recordPriceAndColumns(prepared, rendered, facts.id, budget);

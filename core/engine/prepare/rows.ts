@@ -29,6 +29,8 @@ const NOT_AN_INPUT =
 export interface PreparedRow {
   readonly facts: RowFacts;
   readonly rendered?: RowRequest;
+  /** Set where the dataset names it, or a group's members, by more than a number. */
+  readonly hasOwnId?: boolean;
   /** Its values, where it could be read. */
   readonly values?: JsonObject;
   /** The ids of the rows that it was made from: a group's members, or an earlier job's row. */
@@ -90,6 +92,7 @@ export async function* preparedRows(
         rendered: requestOf(values),
         facts: { id, carried, expectations: maker.expectationsOf(values) },
         idPlace,
+        hasOwnId: hasIds || namedByFile,
         members,
       };
     } catch (error) {
