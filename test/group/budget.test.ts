@@ -12,6 +12,10 @@ const usage = { prompt_tokens: 10, completion_tokens: 200, total_tokens: 210 };
 const costly = { properties: asking('{{ text }}', { MaxTokens: 200 }) };
 const billedAtServer = () => world.model.requests.length * usage.total_tokens;
 const tokens = (limit) => ({ monthlyBudget: Budget.tokens(limit) });
+const batching = (stack, { url }) => ({
+  endpoint: world.endpoint(stack, { baseUrl: `${url}/v1`, server: ModelServer.OPENAI }),
+  batchApi: {},
+});
 
 beforeEach(() => world.model.reply({ ...says('Done', { usage }), delayMs: 20 }));
 
@@ -75,14 +79,27 @@ async function besideSlowRun(meanwhile) {
   await slow;
 }
 
-test("a job that has spent its own budget ends at once, though the group's is in another unit", async () => {
-  await group.deploy({ A: costly, B: { ...costly, budget: Budget.usd(0.0005) } }, tokens(10_000_000));
-  await besideSlowRun(async () => {
-    await group.run('B');
-    expect(group.last('A')).toBeUndefined();
-    expect(group.last('B')).toMatchObject({ status: 'over_budget', cause: expect.not.stringContaining('group') });
-  });
-}, 120_000);
+test.each([
+  ['live', 0.0005],
+  ['in batches', 0.00008],
+])(
+  "a job that has spent its own budget %s ends at once, though the group's is in another unit",
+  async (mode, usd) => {
+    const provider = await startFakeOpenAi();
+    const own = (stack) => ({
+      ...costly,
+      budget: Budget.usd(usd),
+      ...(mode !== 'live' && batching(stack, provider)),
+    });
+    await group.deploy({ A: costly, B: own }, tokens(10_000_000));
+    await besideSlowRun(async () => {
+      await group.run('B');
+      expect(group.last('A')).toBeUndefined();
+      expect(group.last('B')).toMatchObject({ status: 'over_budget', cause: expect.not.stringContaining('group') });
+    }).finally(() => provider.close());
+  },
+  120_000,
+);
 
 test('status says that a run waits for its group, and a stop then ends it as stopped', async () => {
   await group.deploy({ A: costly, B: costly }, tokens(4000));
@@ -139,12 +156,8 @@ test('a run that was over budget goes on once the group has more, and spend from
 
 test('a job on the Batch API gets more of the budget as it needs it, and stops at its end', async () => {
   const provider = await startFakeOpenAi();
-  const batching = (stack) => ({
-    endpoint: world.endpoint(stack, { baseUrl: `${provider.url}/v1`, server: ModelServer.OPENAI }),
-    batchApi: {},
-  });
   try {
-    await group.deploy({ A: batching }, tokens(400));
+    await group.deploy({ A: (stack) => batching(stack, provider) }, tokens(400));
     group.rows('A', numbered(30));
     await group.run('A');
     const { status, inputTokens, outputTokens, batchApi } = group.last('A');
