@@ -94,6 +94,10 @@ const STATEMENTS = [
   allow(['logs:CreateLogStream', 'logs:PutLogEvents'], arnOf('Logs')),
   allow('s3:ListBucket', arnOf('Bucket'), { StringLikeIfExists: { 's3:prefix': `${STACKS_PREFIX}*` } }),
   allow(['s3:GetObject', 's3:PutObject'], sub(`\${Bucket.Arn}/${STACKS_PREFIX}*`)),
+  allow(
+    'cloudformation:DescribeStacks',
+    sub('arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/*'),
+  ),
   when('HasSecret', allow('secretsmanager:GetSecretValue', [secretArn(''), secretArn('-??????')])),
   when(
     'HasSecretKmsKey',

@@ -1,4 +1,4 @@
-import { CfnOutput, Fn, Token } from 'aws-cdk-lib';
+import { CfnOutput, Fn, Stack, Token } from 'aws-cdk-lib';
 import type * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type * as iam from 'aws-cdk-lib/aws-iam';
 import type * as lambda from 'aws-cdk-lib/aws-lambda';
@@ -90,6 +90,9 @@ export class ChatCompletionProvider extends Construct implements iam.IGrantable,
     this.logGroup = this.function.logGroup;
     this.bucket = answersBucket(this, props);
     grantPrefix(this, this.bucket, STACKS_PREFIX, ['s3:GetObject', 's3:PutObject']);
+    // After a deploy with no answer, the stack's status tells a rollback from a user's way back.
+    const anyStack = Stack.of(this).formatArn({ service: 'cloudformation', resource: 'stack', resourceName: '*' });
+    allow(this, ['cloudformation:DescribeStacks'], [anyStack]);
 
     const slots = new Slots(this);
     withConstructPath(this, () => this.addEnvironment(this.specOf(props, slots), slots));

@@ -1,5 +1,6 @@
 import {
   Annotations,
+  Aws,
   type CfnResource,
   CustomResource,
   Duration,
@@ -41,7 +42,7 @@ import { attributeName } from './private/attributes';
 import { CompletionHandler } from './private/completion-handler';
 import { buildDeclaration, ledgerName } from './private/declaration';
 import { gateSpecOf } from './private/gate';
-import { grantPrefix } from './private/grants';
+import { allow, grantPrefix } from './private/grants';
 import { checkGuards, guardSubjects } from './private/guards';
 import { requestProperties, slotProperties } from './private/resource-properties';
 import { connectionsOf } from './private/resources';
@@ -196,6 +197,9 @@ export class ChatCompletion extends Construct implements IChoice, iam.IGrantable
     const { response_format, tools, tool_choice, n } = request;
     const isStandInKnown = slotsIn([this.spec.whenUnanswered, response_format, tools, tool_choice, n]).length === 0;
     this.standIn = withConstructPath(this, () => checkedStandIn(this.spec, request, isStandInKnown));
+
+    // After a deploy with no answer, the stack's status tells a rollback from a user's way back.
+    if (hasVerdict(this.spec)) allow(handler.function, ['cloudformation:DescribeStacks'], [Aws.STACK_ID]);
 
     const { name, gate } = this.spec;
     const isPriceDeferred =

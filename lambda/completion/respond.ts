@@ -70,7 +70,12 @@ export async function respond(
     const body = successBody(spec, result, reply, completion.offer?.(result));
     const key = result.failure ? await new CompletionLedger(store, spec).previousKey(event.StackId) : result.key;
     if (isUpdate || result.reused) await markUsed(resource, key, event.StackId);
-    await earlierReply.record({ attributes: JSON.parse(body).Data, key, isStandIn: Boolean(result.standIn) });
+    await earlierReply.record({
+      attributes: JSON.parse(body).Data,
+      key,
+      isUnanswered: Boolean(result.failure),
+      isStandIn: Boolean(result.standIn),
+    });
     return body;
   } catch (error) {
     log({ ...about, error: summaryOf(error) });

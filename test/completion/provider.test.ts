@@ -117,6 +117,8 @@ describe('a hand-written resource', () => {
     expect(await read('A', { Use: 'Soon' })).toEqual(['Soon', expect.stringMatching(/^unanswered: HTTP 503 from/)]);
     expect(await read('B', { Use: 'Soon' })).toEqual(['Real', 'passed']);
     expect((await read('C', { KeepPrevious: 'Soon' }))[0]).toBe('Real');
+    world.model.reply(says('At last'));
+    expect(await read('A', { Use: 'Soon' })).toEqual(['At last', 'passed']);
   });
 
   test('that is advisory goes on through an outage, or fails with the status and host where it reads more', async () => {
@@ -290,7 +292,9 @@ describe('provider --out', () => {
     const essentials = ({ Resources }) => {
       const byType = Object.fromEntries(Object.values<any>(Resources).map((resource) => [resource.Type, resource]));
       const { Handler, Runtime, Architectures, MemorySize, Timeout } = byType['AWS::Lambda::Function'].Properties;
-      const actions = new Set(JSON.stringify(Resources).match(/"(logs|s3|secretsmanager|sts):[A-Z*]\w*"/g));
+      const actions = new Set(
+        JSON.stringify(Resources).match(/"(cloudformation|logs|s3|secretsmanager|sts):[A-Z*]\w*"/g),
+      );
       return [
         Handler,
         Runtime,

@@ -2,6 +2,7 @@ import { CfnOutput, CfnParameter, Duration } from 'aws-cdk-lib';
 import { Queue } from 'aws-cdk-lib/aws-sqs';
 import { ChatCompletion, Expectation, ModelEndpoint, Unanswered } from 'cdk-chat-completions';
 import { cli } from '../support/cli';
+import { AwsError } from '../support/cloud/aws-error';
 import { fails, says } from '../support/fake-model';
 import { scratchFolder } from '../support/scratch';
 import { asking, newStack, useWorld } from '../support/world';
@@ -120,6 +121,26 @@ describe('a rollback brings back a stand-in with no call', () => {
     expect(world.model.requests).toHaveLength(answers.length + 2);
     expect(world.cloud.lambda.metric('StandIns')).toEqual([1, 1]);
     expect((await world.deploy(keep('Later'), reading)).outputs.Text).toBe(shown);
+  });
+});
+
+describe('going back to a request that had no answer', () => {
+  const advisory = { expect: [Expectation.lacks('x')], advisory: true };
+  async function thereAndBack(props) {
+    world.model.reply(OUTAGE, says('Other'), says('Real'));
+    for (const prompt of ['A', 'B']) await world.deploy({ ...props, properties: asking(prompt) });
+    return (await world.deploy({ ...props, properties: asking('A') })).outputs.ReviewAnswer;
+  }
+
+  test.each([use, advisory, { ...use, ...advisory }])('asks again (%#)', async (props) => {
+    expect(await thereAndBack(props)).toBe('Real');
+  });
+
+  test("counts as a rollback where the stack's status is out of reach", async () => {
+    world.cloud.aws.intercept = ({ service }) => {
+      if (service === 'cloudformation') throw new AwsError(403, 'AccessDenied');
+    };
+    expect(await thereAndBack(use)).toMatch(/^See the log \[stand-in/);
   });
 });
 
