@@ -30,7 +30,7 @@ export function resourcesUnder(scope: IConstruct): CfnResource[] {
     .filter((resource) => !isMachinery(resource));
 }
 
-export function isMachinery(element: CfnElement): boolean {
+function isMachinery(element: CfnElement): boolean {
   if (isOurs(element) || isCompletion(element)) return true;
   if (!CfnResource.isCfnResource(element)) return false;
   // The CDK's own: its version report, and the resource that carries a nested stack, whose resources are listed.
