@@ -140,6 +140,7 @@ export class Cloud {
         outputs: Object.fromEntries(outputs),
       };
     } catch (error) {
+      if (before) this.descriptions.get(name).status = 'UPDATE_ROLLBACK_IN_PROGRESS';
       for (const id of touched) {
         const old = before?.get(id);
         if (old) await this.apply(name, id, old.type, old.properties);
