@@ -64,7 +64,7 @@ export class CompletionKeys {
   public readonly lastUsed = (): string => `${this.folder}last-used/key.json`;
   public readonly standIn = (key: string): string => `${this.folder}stand-ins/${key}.json`;
   public readonly rejection = (subject: string): string => `${this.folder}rejected/${sha256(subject)}.json`;
-  public readonly passedGate = (subject: string): string => `${this.folder}passed/${sha256(subject)}.json`;
+  public readonly reply = (subject: string): string => `${this.folder}passed/${sha256(subject)}.json`;
 }
 
 /** What stands under the root of a job or a batch, besides its runs. */

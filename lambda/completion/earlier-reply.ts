@@ -39,7 +39,7 @@ export class EarlierReply {
   ) {
     this.store = store;
     this.stackId = StackId;
-    this.key = new CompletionKeys(name).passedGate(JSON.stringify([StackId, LogicalResourceId, ...identity]));
+    this.key = new CompletionKeys(name).reply(JSON.stringify([StackId, LogicalResourceId, ...identity]));
   }
 
   /** Only a rollback gets a reply that had no answer. A user who goes back to its properties asks again. */

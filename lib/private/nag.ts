@@ -4,7 +4,8 @@ import type { IConstruct } from 'constructs';
 const REASONS = {
   IAM5:
     "Wildcards stand only for what is named at run time: objects under the construct's own S3 prefixes, executions " +
-    "and versions of its own state machine and function, a Bedrock model's Regions and batches, and network interfaces.",
+    "and versions of its own state machine and function, a Bedrock model's Regions and batches, the stacks " +
+    'that use a provider, and network interfaces.',
   L1: 'The handler is bundled for this runtime, and moves to a newer one with a release of cdk-chat-completions.',
   S1: "Access logs need a second bucket, which is the account owner's choice. Pass a `bucket` that has them.",
   SF1: "A run's variables are prompt text, which stays out of logs. The execution history has every transition.",

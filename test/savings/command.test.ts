@@ -41,9 +41,12 @@ describe('batch', () => {
   test('after a kill, goes on in the way that was certified, with no new sample', async () => {
     let stalls = true;
     const { child, finished } = desk.start(...PACK, '--concurrency', '4');
-    const packedRows = () => new Set(desk.model.requests.flatMap(({ body }) => rowsIn(body))).size;
-    desk.model.reply((request) => (stalls && packedRows() > ROWS / 2 ? new Promise(() => {}) : reply(request)));
-    await until(() => packedRows() > ROWS / 2);
+    const asked = new Set();
+    desk.model.reply((request) => {
+      for (const row of rowsIn(request.body)) asked.add(row);
+      return stalls && asked.size > ROWS / 2 ? new Promise(() => {}) : reply(request);
+    });
+    await until(() => asked.size > ROWS / 2);
     child.kill('SIGKILL');
     await finished;
     stalls = false;
