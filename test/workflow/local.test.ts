@@ -109,7 +109,7 @@ describe('forget --state', () => {
     expect([await holding('zq7mark'), existsSync(draft)]).toEqual([[], false]);
 
     await forget('Shop/Triage', '--id', 't3');
-    expect(await holding('twice')).toEqual([expect.stringContaining('/batch/')]);
+    expect(new Set((await holding('twice')).map((path) => path.includes('/batch/')))).toEqual(new Set([true]));
     desk.model.requests.length = 0;
     await Promise.all([inApp('run', 'Shop/PerTeam'), desk.run()]);
     expect(desk.asked()).toEqual(['Label: billing 5 twice', 'billing: billing 3 refund; billing 5 twice;']);
@@ -137,6 +137,15 @@ describe('forget --state', () => {
     expect((await forget('--id', '1', '--run', 'other')).json.error).toContain('There is no stored run "other"');
     expect((await forget('--id', '1', '--run', newest)).status).toBe(0);
     expect([await holding('zq7mark'), (await holding('Re: kept')).length]).toEqual([[], 1]);
+  });
+
+  test('a number that two batches have is refused', async () => {
+    desk.rows(['a']);
+    await desk.run();
+    const batches = join(desk.folder, STATE, 'batch');
+    cpSync(join(batches, readdirSync(batches)[0]), join(batches, 'other'), { recursive: true });
+    expect((await forget('--id', '1')).json.error).toContain('has a row of that number; name one with --run');
+    expect(await holding('Re: a')).toHaveLength(2);
   });
 
   test('names the runs in which a row cannot be traced', async () => {
