@@ -28,7 +28,7 @@ export async function compareCommand(subject: string, given: CompareFlags): Prom
   const store = openState(flags.state, root);
   checkWritable(page);
 
-  const progress = new Progress();
+  let progress = new Progress();
   const unused = { results: placeOf(scratchPath('results')), failed: placeOf(scratchPath('failed')) };
   const result = await withInterrupts(
     (message) => progress.say(message),
@@ -39,7 +39,10 @@ export async function compareCommand(subject: string, given: CompareFlags): Prom
           dataset,
           fields: flags.field,
           price: flags.price,
-          onVariant: (name) => progress.say(`Running ${inert(name)}`),
+          onVariant(name) {
+            progress.say(`Running ${inert(name)}`);
+            progress = new Progress();
+          },
         },
         {
           ...interrupts,

@@ -1,7 +1,7 @@
 import { timeOfRun } from '../../core/contracts/run-id';
 import type { RunEvent } from '../../core/engine/run/run';
 import { dollars } from '../../core/providers/prices/spend';
-import { progressOf, type RunProgress, rowsDone } from '../../core/results/progress';
+import { progressCounter, type RunProgress, rowsDone } from '../../core/results/progress';
 import type { BatchRecord } from '../../core/storage/records/batches';
 import { duration, inert, number, warn } from '../terminal';
 
@@ -13,6 +13,7 @@ const LOG_INTERVAL_MS = 30_000;
 /** Rows, rate, spend and time left, on stderr. */
 export class Progress {
   private readonly recent: { at: number; done: number }[] = [];
+  private readonly progressAfter = progressCounter();
   private loggedAt = Date.now();
   private batchesLine?: string;
   private isDrawn = false;
@@ -36,8 +37,10 @@ export class Progress {
       if (series && series !== event.run)
         this.say(`Going on with the unfinished run of ${new Date(timeOfRun(series)).toLocaleString()}`);
       for (const warning of event.prepared.warnings) warn(warning);
-    } else if (event.kind === 'progress' && event.tally) this.show(progressOf(event.prepared, event.tally));
-    else if (event.kind === 'batchesOpen') this.showBatches(event.record, isStopping);
+    } else if (event.kind === 'progress') {
+      const progress = this.progressAfter(event);
+      if (event.tally) this.show(progress);
+    } else if (event.kind === 'batchesOpen') this.showBatches(event.record, isStopping);
     else if (event.kind === 'storeFailing')
       this.say(`Nothing is sent until the answers can be stored: ${event.error.message}`);
     else if (event.kind === 'batchesLeftOpen') warn(event.error.message);

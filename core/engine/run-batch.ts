@@ -8,7 +8,7 @@ import { localDataset } from '../datasets/local';
 import { DATASET_FORMATS, sourceName } from '../datasets/options';
 import { UserError } from '../errors';
 import { limitDepth } from '../json-depth';
-import { progressOf, rowsDone } from '../results/progress';
+import { progressCounter, rowsDone } from '../results/progress';
 import { FolderStore, openState } from '../storage/folder-store';
 import { batchRoot } from '../storage/layout';
 import type { Batch, BatchOptions, ResultRow } from './api';
@@ -72,6 +72,7 @@ export async function runBatch(options: BatchOptions): Promise<Batch> {
   const scratch = new FolderStore(await mkdtemp(join(tmpdir(), 'chat-completions-')));
   // An error in the caller's callback stops the run, which keeps its answers, and is then thrown.
   const failed = new AbortController();
+  const progressAfter = progressCounter();
   try {
     // An iterable can be read only once, and a reader may need its rows twice.
     if (typeof rows !== 'string') await scratch.upload('rows.jsonl', asJsonLines(rows, signal));
@@ -87,9 +88,9 @@ export async function runBatch(options: BatchOptions): Promise<Batch> {
         openDataset: async () => dataset,
         output: { format: 'flat', part: async () => places },
         onEvent(event) {
-          if (event.kind !== 'progress' || !event.tally) return;
-          const progress = progressOf(event.prepared, event.tally);
-          const { failed: failures, usd } = event.tally;
+          if (event.kind !== 'progress') return;
+          const progress = progressAfter(event);
+          const { failed: failures, usd } = progress.counts;
           const done = rowsDone(progress);
           try {
             onProgress?.({ rows: progress.rows, done, failed: failures, usd: progress.isPriced ? usd : undefined });

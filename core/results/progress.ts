@@ -1,5 +1,5 @@
 import { isPriced, type PreparedRun, settledAhead } from '../storage/records/prepared';
-import type { Counts, Tally } from '../storage/records/tally';
+import { type Counts, sumCounts, type Tally } from '../storage/records/tally';
 
 /** How far a run under way has come. */
 export interface RunProgress {
@@ -16,6 +16,15 @@ export function progressOf(prepared: PreparedRun, counts: RunProgress['counts'])
     settledAhead: settledAhead(prepared) + (prepared.duplicates ?? 0),
     isPriced: isPriced(prepared),
     counts,
+  };
+}
+
+/** Follows a run in one process. Each of its rounds has a tally of its own, so it adds up what they report as new. */
+export function progressCounter(): (event: { prepared: PreparedRun; added: Counts; tally?: Tally }) => RunProgress {
+  let counts = sumCounts([]);
+  return ({ prepared, added, tally }) => {
+    counts = sumCounts([counts, added]);
+    return progressOf(prepared, { ...counts, retrying: tally?.retrying, throttling: tally?.throttling });
   };
 }
 

@@ -93,15 +93,18 @@ describe('batch', () => {
     expect(desk.model.requests).toEqual([]);
   });
 
-  test('runBatch takes the same savings', async () => {
+  test('runBatch takes the same savings, and counts its progress through the samples', async () => {
+    const done: number[] = [];
     const { summary } = await runBatch({
       endpoint: { baseUrl: desk.model.baseUrl },
       properties: PROPERTIES,
       rows: tickets(ROWS).map((text) => ({ text })),
       state: desk.folder,
+      onProgress: (progress) => done.push(progress.done),
       savings: { agreement: 0.95, pack: true, cheaperModel: 'gpt-4o-mini' },
     });
     expect(summary.savings?.way?.cheaper).toBeDefined();
+    expect(done.at(-1)).toBe(ROWS);
   });
 
   describe('through a Batch API', () => {
