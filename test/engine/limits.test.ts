@@ -135,6 +135,6 @@ test('no call goes while replies in flight fill the memory', async () => {
     },
     close: async () => {},
   });
-  await engine.drive(engine.newRun(), () => engine.ports(numbered(50), { connect }));
+  await engine.drive(engine.newRun(), () => engine.ports(numbered(50), { connect, maxInFlight: 850 }));
   expect(peak).toBe(4);
 });
