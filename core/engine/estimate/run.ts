@@ -13,7 +13,7 @@ import { KeyIndex, NO_REQUEST } from '../prepare/key-index';
 import { type RequestMaker, type RowRequest, requestMaker } from '../prepare/requests';
 import { RowIds } from '../prepare/row-ids';
 import { type PreparedRow, preparedRows, rowRequests } from '../prepare/rows';
-import { FOUND, Search } from '../prepare/search';
+import { FOUND, isSettled, Search } from '../prepare/search';
 import { findEarlierWork } from '../run/resume';
 import type { RunSettings } from '../run/run';
 import { LARGEST_PACK } from '../savings/trials';
@@ -84,7 +84,7 @@ export async function estimateRun(
   const open = reused + notRetried > 0 ? new CostAccumulator(spec) : all;
   // The rows left to buy may be few and unlike the rest, so they get a sample of their own.
   if (open !== all && dataset) {
-    const settled = found.map((each) => Number(each === FOUND.answer || each === FOUND.lastFailure));
+    const settled = found.map((each) => Number(isSettled(each)));
     for (const row of [...unreadable, ...duplicates]) settled[row] = 1;
     for await (const rows of openRows(spec, maker, dataset, settled))
       for (const { rendered } of rows) if (rendered) open.add(rendered.request, bytesOf(rendered));

@@ -22,6 +22,11 @@ const UNANSWERED = { code: 'missing', summary: 'An earlier run has no answer for
 const MAX_WARNINGS = 20;
 const KEY = /^[0-9a-f]{40}$/;
 
+/** Whether what was found for a row spares it a call. */
+export function isSettled(found: number | undefined): boolean {
+  return found === FOUND.answer || found === FOUND.lastFailure;
+}
+
 /** What earlier runs have for the rows of this one. */
 export interface Matches {
   /** `reply` is set where the stored one must be rewritten. */

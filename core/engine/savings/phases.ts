@@ -15,7 +15,7 @@ import type { RunFiles } from '../../storage/run-files';
 import { readRecord, unlessDamaged, writeRecord } from '../../storage/store';
 import { type KeyIndex, NO_REQUEST } from '../prepare/key-index';
 import { rowPlaces } from '../prepare/reuse';
-import { FOUND } from '../prepare/search';
+import { isSettled } from '../prepare/search';
 import type { Call } from '../tasks/task';
 import { plainCallMaker } from '../work/open-rows';
 import { decide, fewestRows, firstSample, MAX_SAMPLED, rowsIn } from './decide';
@@ -125,12 +125,12 @@ function follow(prepared: PreparedRun, decision: Decision): void {
 
 /** Counts the rows that lack an answer, and draws from them at random. A duplicate stands for the row that it follows. */
 function drawRows({ rows, duplicates, unreadable }: PreparedRun, index: KeyIndex, found: Uint8Array) {
-  const isSettled = (row: number): boolean => found[row] === FOUND.answer || found[row] === FOUND.lastFailure;
   const order: number[] = [];
   let [population, requests] = [0, 0];
   for (let row = 0; row < rows; row++) {
     const asked = duplicates && index.isRepeat(row) ? index.firstOf(row) : row;
-    if (isSettled(row) || isSettled(asked) || (unreadable > 0 && index.keyOf(row).startsWith(NO_REQUEST))) continue;
+    if (isSettled(found[row]) || isSettled(found[asked])) continue;
+    if (unreadable > 0 && index.keyOf(row).startsWith(NO_REQUEST)) continue;
     if (asked === row) requests++;
     // Shuffles as it goes, and keeps only the head of the shuffled list.
     const place = randomInt(++population);

@@ -43,7 +43,8 @@ export function candidatesFor(spec: RunSpec, calls: Call[]): Candidate[] {
   let last = Number.POSITIVE_INFINITY;
   for (const size of pack ? FIRST_SIZES : [1]) {
     const members = Array.from({ length: size }, (_, index) => calls[index % calls.length] as Call);
-    const shareAt = (price: Price): number => costOf(price, [packedCall(members)], size) / costOf(own, members, size);
+    const [packed, plainCost] = [packedCall(members), costOf(own, members, size)];
+    const shareAt = (price: Price): number => costOf(price, [packed], size) / plainCost;
     if (shareAt(own) > (1 - MIN_GAIN) * last) continue;
     last = shareAt(own);
     candidates.push({ trial: { size }, cost: last });
